@@ -1,0 +1,1 @@
+"""Find out whether test-time memory helps a language model."""

@@ -1,0 +1,1 @@
+"""Commands and terminal output. Commands import what they need when run, so `--help` stays quick."""

@@ -1,0 +1,9 @@
+"""The `dcbench` command."""
+
+import typer
+
+app = typer.Typer()
+
+
+def main() -> None:
+    app()
