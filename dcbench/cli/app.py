@@ -1,9 +1,23 @@
 """The `dcbench` command."""
 
+import sys
+
 import typer
 
-app = typer.Typer()
+from dcbench.errors import DcbenchError
+
+app = typer.Typer(
+    help="Find out whether test-time memory helps a language model.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables, keys among them
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 
 def main() -> None:
-    app()
+    try:
+        app()
+    except DcbenchError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
