@@ -140,7 +140,8 @@ def _by_leading_letter(text: str, texts: Options) -> str | None:
     if leading is None:  # "G 2.5 ft" names G; "A ball" does not name A
         return text[0] if text[1:2] == " " and text[0] in _same_text(text[2:], texts) else None
     letter, rest = leading[leading.lastindex or 0].upper(), text[leading.end() :]
-    if described := _same_text(rest.strip().removeprefix("- "), texts) or _same_text(rest, texts):
+    # The dash in "(A) - 5" is a minus sign or a separator.
+    if described := _same_text(rest, texts) + _same_text(rest.strip().removeprefix("- "), texts):
         return letter if letter in described else None
     if _DENIED_AFTER.match(rest):
         return _by_label_in_prose(text)
