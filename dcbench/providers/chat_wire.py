@@ -1,0 +1,129 @@
+"""OpenAI's Chat Completions format, and the dialects of the servers that copy it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from dcbench.providers.contract import Reply, ReplyStatus, Request, Usage
+from dcbench.providers.faults import ProviderError, classify
+from dcbench.providers.models import Model
+from dcbench.providers.text import well_formed
+from dcbench.providers.wire import Json, count, optional_text, shaped, turns, unusable, usage_of
+
+PATH = "/chat/completions"
+CACHE_MARK = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_FILTERED = ("content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist")
+_FAILED = ("error", "abort", "insufficient_system_resource", "network_error")
+
+
+class _Part(Struct):
+    type: str = "text"
+    text: str = ""
+
+
+class _Message(Struct):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    reasoning_content: Any = None
+    reasoning: Any = None
+
+    @property
+    def text(self) -> str:
+        content = self.content or self.refusal or ""
+        if isinstance(content, list):
+            content = "".join(part.text for part in content if part.type == "text")
+        return well_formed(content)
+
+
+class _Choice(Struct):
+    message: _Message | None = None
+    delta: _Message | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class _Completion(Struct):
+    choices: list[_Choice] | None = None
+
+
+def build(model: Model, request: Request) -> Json:
+    return {
+        "model": model.model_id,
+        "messages": turns(model, request, "text", CACHE_MARK),
+        model.traits.cap_field: request.max_tokens,
+        **model.body_fields,
+        **cache_options(model),
+    }
+
+
+def cache_options(model: Model) -> Json:
+    """Pay to write only what is marked; by default OpenAI writes the whole of every prompt."""
+    chosen = model.body_fields.get("prompt_cache_options", {})
+    if not model.writes_cache_unasked or not isinstance(chosen, dict):
+        return {}
+    return {"prompt_cache_options": {"mode": "explicit", **chosen}}
+
+
+def read(model: Model, request: Request, body: Json) -> Reply:
+    choices = shaped(body, _Completion, model).choices
+    if not choices:
+        raise unusable("it has no choices")
+    choice = choices[0]
+    if choice.error:
+        raise classify(ProviderError.read(200, choice.error), {}, model, request.max_tokens)
+    message = choice.message or _Message()
+    if not choice.finish_reason and not message.text:
+        raise unusable("it has neither text nor an ending")
+    status = _status(choice.finish_reason or "")
+    return Reply(
+        message.text,
+        "refused" if message.refusal else status,
+        optional_text(choice.finish_reason),
+        optional_text(message.reasoning_content or message.reasoning),
+        optional_text(body.get("model")),
+        read_usage(body.get("usage")),
+        _billed(model, body.get("usage")),
+    )
+
+
+def read_event(model: Model, event: Any) -> tuple[str, ReplyStatus | None]:
+    """A streamed event's text, and the reply's status if it ends here."""
+    for choice in shaped(event, _Completion, model).choices or ():
+        status = _status(choice.finish_reason) if choice.finish_reason else None
+        return choice.delta.text if choice.delta else "", status
+    return "", None
+
+
+def read_usage(usage: Any) -> Usage | None:
+    prompt = count(usage, "prompt_tokens")
+    # xAI and Gemini leave reasoning out of `completion_tokens`, but bill it.
+    visible = count(usage, "completion_tokens")
+    output = max(visible, count(usage, "total_tokens") - prompt)
+    return usage_of(
+        prompt,
+        output,
+        count(usage, "prompt_tokens_details", "cached_tokens") or count(usage, "prompt_cache_hit_tokens"),
+        count(usage, "prompt_tokens_details", "cache_write_tokens"),
+        count(usage, "completion_tokens_details", "reasoning_tokens") or output - visible,
+    )
+
+
+def _status(finish_reason: str) -> ReplyStatus:
+    ending = finish_reason.lower()
+    if ending.startswith(_FAILED):
+        raise unusable("the provider broke off its generation")
+    if ending.startswith(_FILTERED):
+        return "refused"
+    return "truncated" if ending in _CUT_OFF else "ok"
+
+
+def _billed(model: Model, usage: Any) -> float | None:
+    """The cost, from the providers that state it."""
+    if not isinstance(usage, dict) or model.config.price or usage.get("is_byok"):
+        return None
+    field, per_dollar = {"xai": ("cost_in_usd_ticks", 1e10), "openrouter": ("cost", 1)}.get(
+        model.provider, ("", 1)
+    )
+    amount = usage.get(field)
+    return amount / per_dollar if isinstance(amount, int | float) and 0 < amount < 1e6 * per_dollar else None
