@@ -1,5 +1,6 @@
 """Multiple-choice rows, laid out as in the paper's tasks: lettered options and a key like `(B)`."""
 
+import hashlib
 import re
 from string import ascii_uppercase
 from typing import get_args
@@ -35,6 +36,11 @@ def read_options(table: Table, choices: str | list[str]) -> list[list[str]]:
     return rows
 
 
+def shuffled(question: str, options: list[str]) -> list[str]:
+    """The options in an order that depends on the texts alone."""
+    return sorted(options, key=lambda option: hashlib.sha256(ascii((question, option)).encode()).digest())
+
+
 def with_options(question: str, options: list[str]) -> str:
     lines = [f"({letter}) {option}" for letter, option in zip(ascii_uppercase, options, strict=False)]
     return "\n".join([question, "Options:", *lines])
@@ -58,7 +64,7 @@ def lettered_keys(
     rivals = [form for form, reading in readings.items() if -1 not in reading and reading != readings[best]]
     if rivals:
         raise InputError(
-            f"{table.source}: the keys can be read as {' or '.join([best, *rivals])}, with different results. "
+            f"{table.source}: the keys can be read as {' or '.join([best, *rivals])}, which differ. "
             "Set `key_format`: letter, text (the option itself), index0 (0 is the first) or index1."
         )
     return [f"({ascii_uppercase[index]})" for index in readings[best]]

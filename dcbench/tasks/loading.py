@@ -7,11 +7,13 @@ from itertools import islice
 from pathlib import Path
 
 from dcbench.errors import InputError
+from dcbench.plugins import user_traceback
+from dcbench.scoring import Grader, scorer_spec
 from dcbench.tasks.catalogue import NamedTask, Published, named_task
-from dcbench.tasks.choices import lettered_keys, read_options, with_options
+from dcbench.tasks.choices import lettered_keys, read_options, shuffled, with_options
 from dcbench.tasks.downloads import download, hub_url
 from dcbench.tasks.files import read_table
-from dcbench.tasks.table import Table
+from dcbench.tasks.table import Table, fold
 from dcbench.tasks.task import Task, TaskConfig
 from dcbench.tasks.template import columns_of, fill
 
@@ -39,8 +41,6 @@ class _Rows:
 
 def load_task(config: TaskConfig, base: Path, data_dir: Path | None = None) -> Task:
     """Read and check a task. Its own paths are relative to `base`."""
-    from dcbench.scoring import Grader, scorer_spec
-
     named = None if config.path else named_task(config.name)
     _refuse_idle_options(config, named)
     rows = _named_rows(config, named, data_dir) if named else _own_rows(config, base)
@@ -50,7 +50,13 @@ def load_task(config: TaskConfig, base: Path, data_dir: Path | None = None) -> T
         try:
             grader.check_key(key, question)
         except ValueError as error:
-            raise InputError(f"{rows.place(row)}: {error}") from error
+            raise InputError(
+                f"{rows.place(row)}: the scorer {scorer.name} cannot read the key {key[:80]!r}: {error}"
+            ) from error
+        except Exception as error:
+            raise InputError(
+                f"{rows.place(row)}: the scorer {scorer.name} failed:\n{user_traceback(error)}"
+            ) from error
     return Task(
         name=config.title,
         questions=rows.questions,
@@ -87,6 +93,8 @@ def _named_rows(config: TaskConfig, named: NamedTask, data_dir: Path | None) -> 
 def _own_rows(config: TaskConfig, base: Path) -> _Rows:
     choices = [config.choices] if isinstance(config.choices, str) else config.choices or []
     shown, hidden = columns_of(config.input), columns_of(config.target)
+    if set(map(fold, hidden)) <= set(map(fold, shown)):
+        raise InputError(f"task {config.title}: `input` would show the model its `target`, '{config.target}'")
     table = read_table(
         _locate(str(config.path), base), shown + hidden + choices, config.sheet, config.encoding
     )
@@ -95,8 +103,11 @@ def _own_rows(config: TaskConfig, base: Path) -> _Rows:
     if not config.choices:
         return _Rows(questions, keys, table.place, _default_scorer(questions, keys))
     options = read_options(table, config.choices)
+    key_format = config.key_format
+    if fold(config.target) in map(fold, choices):  # the right option would always have the same letter
+        options, key_format = list(map(shuffled, questions, options)), "text"
     questions = _storable(table, list(map(with_options, questions, options)), "question")
-    keys = lettered_keys(table, keys, options, config.key_format)
+    keys = lettered_keys(table, keys, options, key_format)
     return _Rows(questions, keys, table.place, "choice", instructions=_CHOOSE)
 
 

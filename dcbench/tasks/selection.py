@@ -1,13 +1,10 @@
-"""Which questions are asked, in what order, and which of them count as the same."""
+"""Which questions are asked, and in what order."""
 
 import hashlib
-import re
-import unicodedata
 
 from dcbench.errors import InputError
+from dcbench.tasks.overlap import Tokens, shared_questions, tokens_of
 from dcbench.tasks.task import Task
-
-_TOKEN = re.compile(r"\w+|\S")
 
 
 def question_order(count: int, seed: int, shuffle: bool = True) -> list[int]:
@@ -25,26 +22,17 @@ def split_holdout(task: Task, size: int) -> tuple[list[int], list[int]]:
 
     The choice depends on the questions' text alone, so reordering the file keeps it.
     """
-    prints = [_fingerprint(question) for question in task.questions]
-    first_rows: dict[bytes, int] = {}
-    for row, fingerprint in enumerate(prints):
-        first_rows.setdefault(fingerprint, row)
-    if size >= len(first_rows):
+    questions = task.questions
+    lots = [hashlib.sha256(question.encode()).digest() for question in questions]
+    held: dict[Tokens, int] = {}
+    for row in sorted(range(len(questions)), key=lots.__getitem__):
+        if len(held) == size:
+            break
+        held.setdefault(tokens_of(questions[row]), row)
+    withheld = shared_questions([questions[row] for row in held.values()], questions)
+    if len(withheld) == len(questions):
         raise InputError(
-            f"task {task.name}: a holdout of {size} leaves nothing to learn from, "
-            f"as the task has {len(first_rows)} distinct questions"
+            f"task {task.name}: a holdout of size {size} leaves none of its {len(questions)} questions "
+            "to learn from. Repeats of a held-out question are left out too."
         )
-    held = set(sorted(first_rows)[:size])
-    learning = [row for row, fingerprint in enumerate(prints) if fingerprint not in held]
-    return learning, sorted(first_rows[fingerprint] for fingerprint in held)
-
-
-def shared_questions(seen: list[str], questions: list[str]) -> set[int]:
-    """The indexes of the `questions` that are also in `seen`."""
-    known = set(map(_fingerprint, seen))
-    return {row for row, question in enumerate(questions) if _fingerprint(question) in known}
-
-
-def _fingerprint(question: str) -> bytes:
-    tokens = _TOKEN.findall(unicodedata.normalize("NFC", question).casefold())
-    return hashlib.sha256(" ".join(tokens).encode()).digest()
+    return [row for row in range(len(questions)) if row not in withheld], sorted(held.values())
