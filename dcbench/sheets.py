@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from dcbench.reasoning import is_mention, visible_spans
@@ -63,7 +64,11 @@ def _last_sheet(reply: str) -> tuple[str | None, bool]:
                 sheet = inner.strip()
             opening = None
     if opening and (sheet is None or _stands_apart(opening)):
-        return reply[opening.end() :].strip(), False
+        # A sheet that speaks of <thinking> seems to open a reasoning block, which hides its closing tag.
+        closing = next(
+            (tag for tag in _TAG.finditer(reply, opening.end()) if tag[1] and not is_mention(tag)), None
+        )
+        return reply[opening.end() : closing.start() if closing else None].strip(), closing is not None
     return sheet, True
 
 
@@ -94,15 +99,19 @@ _KEPT = (
 _KEEP = (
     r"(?:keep(?:ing)?|retain(?:ing)?|preserv(?:e|ing)|insert|include|copy|see|same as|as in|unchanged from)"
 )
-_LINK = r"(?:(?:is|are|has|have|been|will|be|all|remains?|stays?)\s+)*"
-_TAIL = rf"(?:\s+(?:{_KEPT}|and|below|above|for (?:brevity|space|length)|(?:from|in) (?:the )?[\w ]{{0,20}}{_CONTENT}))*"
+_LINK = r"(?:(?:is|are|has|have|been|will|be|all|remains?|stays?)\s+){0,4}"
+_TAIL = (
+    rf"(?:\s+(?:{_KEPT}|and|below|above|for (?:brevity|space|length)"
+    rf"|(?:from|in) [\w ]{{0,24}}{_CONTENT})){{0,4}}"
+)
 _SHEET_PART = r"(?:contents?|entries|items|sections?|(?:cheat ?)?sheet|memory|strategies)"
 
 # A note that is set off by brackets or dots need only speak of earlier content being kept.
 _ASIDE = re.compile(
-    rf"\b{_EARLIER}\b.*\b{_CONTENT}\b.*\b{_KEPT}\b"
-    rf"|^(?:the |all )?(?:{_CONTENT}|rest|remainder|everything else)\b(?:[\s\dq#,–-]|and|to|through)*{_LINK}{_KEPT}\b"
-    rf"|^{_KEEP}\b.*\b(?:previous|prior|earlier|existing)\b.*\b{_SHEET_PART}\b"
+    rf"^(?>.*?\b{_EARLIER}\b)(?>.*?\b{_CONTENT}\b).*\b{_KEPT}\b"
+    rf"|^(?:the |all )?(?:{_CONTENT}|rest|remainder|everything else)\b"
+    rf"(?:[\s\dq#,–-]|and|to|through)*{_LINK}{_KEPT}\b"
+    rf"|^{_KEEP}\b(?>.*?\b(?:previous|prior|earlier|existing)\b).*\b{_SHEET_PART}\b"
     rf"|^(?:the |all )?(?:previous|prior|earlier|existing|rest of)\b[\w -]{{0,40}}\b{_SHEET_PART}$"
     rf"|^{_CONTENT} from (?:the )?(?:previous|prior|earlier)\b"
 )
@@ -118,7 +127,10 @@ _SENTENCE = re.compile(
     rf"(?: (?:about|on|from) .{{1,200}}?)?|(?:the )?rest(?= unchanged))"
     rf":? {_LINK}{_KEPT}{_TAIL}|same as (?:before|(?:in )?(?:the )?previous {_CONTENT})"
 )
-_SET_OFF = re.compile(r"\[([^\[\]]+)\]|\(([^()]+)\)|<!--(.+?)-->|<([^<>]+)>|\{([^{}]+)\}")
+_SET_OFF = re.compile(r"\[([^\[\]]+)\](?!\()|\(([^()]+)\)|<!--(.+?)-->|<([^<>]+)>|\{([^{}]+)\}")
+_CODE_OR_MATHS = re.compile(
+    r"\bfor [\w, ]{1,30} in \w|=|\b(?:entries|items) (?:of|in) (?:the|a) (?!.*(?:sheet|section))"
+)
 _TRIGGER = re.compile(
     r"previous|prior|earlier|existing|original|unchanged|change|same|before|omitted|preserved|retained|kept"
     r"|truncated|remain|rest|continue|carried|maintained|intact|unmodified|elided|not shown|not repeated"
@@ -128,29 +140,42 @@ _LONGEST_NOTE = 600
 
 
 def _placeholders(sheet: str) -> Iterator[str]:
+    lines = [line for line in map(str.strip, sheet.split("\n")) if line]
     in_code = False
-    for line in sheet.split("\n"):
-        if line.lstrip().startswith("```") and line.count("```") == 1:
+    for line, following in pairwise([*lines, "#"]):
+        lowered = line.lower()
+        if line.startswith("```") and line.count("```") == 1:
             in_code = not in_code
-        elif len(line) <= _LONGEST_NOTE and _TRIGGER.search(line.lower()) and _is_note(line.lower(), in_code):
-            yield line.strip()
+        if len(line) > _LONGEST_NOTE or not _TRIGGER.search(lowered):
+            continue
+        # Comments and strings may say anything, but a whole sheet is sometimes fenced too.
+        if _is_aside(lowered) or (not in_code and _holds_note(lowered, following)):
+            yield line
 
 
-def _is_note(line: str, in_code: bool) -> bool:
-    bare = line.strip(_DECORATION)
-    if whole := _SET_OFF.fullmatch(bare):
+def _speaks_of_kept_content(note: str) -> bool:
+    return bool(_ASIDE.search(note)) and not _CODE_OR_MATHS.search(note)
+
+
+def _is_aside(line: str) -> bool:
+    """Whether the whole line is a note, set off by brackets or dots."""
+    note = line.strip(_DECORATION)
+    if whole := _SET_OFF.fullmatch(note):
         note = whole[whole.lastindex or 0].strip(_DECORATION)
-        return bool(_ASIDE.search(note) or _LONE_ASIDE.fullmatch(note))
-    if in_code:  # comments and strings may say anything
+    elif not line.lstrip(" *_-").startswith(("...", "…")):
         return False
-    if _SENTENCE.fullmatch(bare):
-        return True
-    if line.strip(" \t\r#*_-").startswith(("...", "…")):
-        return bool(_ASIDE.search(bare) or _LONE_ASIDE.fullmatch(bare))
-    # Within a line, round brackets hold ordinary remarks; square ones may hold a note.
-    return any(
-        _ASIDE.search(part[1].strip(_DECORATION))
-        if part[1]
-        else _SENTENCE.fullmatch(part[0].strip("()<>!-.… "))
-        for part in _SET_OFF.finditer(line)
-    )
+    return _speaks_of_kept_content(note) or bool(_LONE_ASIDE.fullmatch(note))
+
+
+def _holds_note(line: str, following: str) -> bool:
+    bare = line.strip(_DECORATION)
+    heads_nothing = line.startswith("#") and following.startswith("#")
+    for part in _SET_OFF.finditer(bare):
+        note, is_square = part[part.lastindex or 0].strip(_DECORATION), bool(part[1])
+        # Within a line, round brackets mostly hold ordinary remarks.
+        if _speaks_of_kept_content(note) if is_square else _SENTENCE.fullmatch(note):
+            return True
+        is_whole_entry = part.end() == len(bare) and (heads_nothing or bare[: part.start()].endswith(": "))
+        if is_whole_entry and _LONE_ASIDE.fullmatch(note):
+            return True
+    return bool(_SENTENCE.fullmatch(bare))

@@ -18,9 +18,10 @@ _TIMES = re.compile(r"(?<=[\d)]) ?[xX] ?(?=[\d(])")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _BRACKETS = str.maketrans({"[": "(", "]": ")", "{": "(", "}": ")", "&": "", "≈": "=", "→": "="})
 # Forbidden operations are part of a run, so that they spoil it instead of being skipped as prose.
-_RUN = re.compile(r"(?:[\d+*/()=^%√⌊⌋⌈⌉|?_ -]|\.(?=\d)|(?<=[\d)])!|(?<![a-zA-Z])[a-zA-Z]+(?=[\d(])|sqrt)+")
+_RUN = re.compile(r"(?:[\d+*/()=^%√⌊⌋⌈⌉|?_□≠ -]|\.(?=\d)|(?<=[\d)])!|(?<![a-zA-Z])[a-zA-Z]+(?=[\d(])|sqrt)+")
 _TOKEN = re.compile(rf"{NUMBER}|\S")
 _IS_NUMBER = re.compile(NUMBER).fullmatch
+_BLANKS = frozenset("?_□")
 _OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv}
 _PRECEDENCE = {"(": 0, "+": 1, "-": 1, "*": 2, "/": 2, "negate": 3}
 
@@ -30,13 +31,24 @@ def find_chains(answer: str) -> list[Chain]:
     text = _TIMES.sub("*", _THOUSANDS.sub("", _BULLET.sub("", plain(answer).translate(_BRACKETS))))
     chains = []
     for run in _RUN.findall(text):
-        run = run.lstrip(" )?").rstrip(" (-?")
-        if run.endswith(")") and run.count(")") == run.count("(") + 1 and "=" in run:  # closes a remark
-            run = run[:-1]
-        chain = [tokens for side in run.split("=") if (tokens := tuple(_TOKEN.findall(side)))]
-        if any(len(numbers_in(side)) > 1 for side in chain):
+        chain = [tokens for side in _trimmed(run).split("=") if (tokens := tuple(_TOKEN.findall(side)))]
+        if any(map(is_expression, chain)):
             chains.append([_with_implied_products(side) for side in chain])
     return chains
+
+
+def _trimmed(run: str) -> str:
+    """Without the brackets of a remark that it borders on or stands in."""
+    run = run.lstrip(" )?").rstrip(" (-?")
+    left, equals, right = run.rpartition("=")
+    if equals and right.endswith(")") and "(" not in right:
+        return run[left.startswith("(") and left.count("(") > left.count(")") : -1]
+    return run
+
+
+def is_expression(side: Tokens) -> bool:
+    """Whether numbers are combined here, and not just listed or shown with blanks as in the question."""
+    return len(numbers := numbers_in(side)) > 1 and len(side) > len(numbers) and _BLANKS.isdisjoint(side)
 
 
 def _with_implied_products(tokens: Tokens) -> Tokens:

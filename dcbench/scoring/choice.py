@@ -19,7 +19,8 @@ _MARKERS = (
 _LETTER = re.compile(r"(?:(?:option|choice|letter):? )?[(\[]? ?([a-z]) ?[)\].:]?", re.IGNORECASE | re.ASCII)
 _LEADING = re.compile(
     r"(?:(?i:option|choice):? )?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)"
-    r"|([A-Z])(?=[.:,;](?:\s|[A-Z]\b)|/[A-Z]\b| ?\n| [-(]| (?:is|or|and|because|since)\b))[.:]?"
+    r"|([A-Z])(?=[.:;]\s|[.,;/] ?[A-Z]\b|, [^a-z]| ?\n| [-(]|,? (?:is|or|and|not|as|which|because|since)\b))"
+    r"[.:]?"
 )
 _LABEL = re.compile(
     r"(?<![\w)])[(\[]([A-Z])[)\]]|\b(?i:option|choice|answer|answer is):? ([A-Z])\b(?! [a-z]{3}(?<!and))"
@@ -28,7 +29,7 @@ _LABEL = re.compile(
 _JOINER = r"(?:[,;/&+\n]|\b(?:or|and|maybe|possibly|perhaps|also|either|actually|option|choice)\b)"
 _NEXT_LETTER = re.compile(rf"[ (.]*(?:{_JOINER}[ (]*){{1,6}}([A-Za-z])(?:\)|(?=$|[.,/\n]| (?:or|and|are)\b))")
 _LATER_LABEL = re.compile(
-    rf"(?i:{_JOINER}) ?[(\[]([A-Z])[)\]]|\n([A-Z])[.)] |\b(?i:or) (?:option )?([A-Z])\)?$"
+    rf"(?:^|(?i:{_JOINER})) ?[(\[]([A-Z])[)\]]|\n([A-Z])[.)] |\b(?i:or) (?:option )?([A-Z])\)?$"
 )
 _EXPLANATION = re.compile(
     r"\b(?:because|since|whereas|while|explanation|reasoning|note)\b|\.\s+(?!(?:or|maybe|actually)\b)[a-z]{2}"
@@ -36,7 +37,7 @@ _EXPLANATION = re.compile(
     re.IGNORECASE,
 )
 _DENIED_BEFORE = re.compile(
-    r"(?:\b(?:not|nor|neither|than|unlike|except|but)|n't)(?: be)?(?: option)? ?$", re.IGNORECASE
+    r"(?:\b(?:not|nor|neither|than|unlike|except)|n't)(?: be)?(?: option)? ?$", re.IGNORECASE
 )
 _DENIED_AFTER = re.compile(
     r" ?(?:(?:is|are) (?:not|wrong|incorrect|false|too)\b|isn't|does not|cannot|fails)"
@@ -101,7 +102,10 @@ def _chosen(answer: str, options: Options) -> str | None:
     texts = {letter: plain(option) for letter, option in options.items()}
     letter = _by_text(text, texts) or _by_leading_letter(text, texts)
     if letter is None and not _LEADING.match(text):
-        letter = _by_label_in_prose(text) or _by_text(_EXPLANATION.split(text, 1)[0].strip(" ,\n"), texts)
+        claim = _EXPLANATION.split(text, 1)[0].strip(" ,\n")
+        letter = (
+            _by_label_in_prose(text) or _by_text(claim, texts) or _by_text(claim.partition(" is ")[2], texts)
+        )
     return letter if letter and letter in (options or ascii_uppercase) else None
 
 

@@ -14,7 +14,7 @@ class Scorer(ABC):
     """Grades an extracted answer. The constructor's keyword arguments are its options in a config."""
 
     version: ClassVar[int] = 1
-    """Raise it when a verdict could change, so that stored outputs are graded again."""
+    """Raise it when a verdict could change, so stored outputs are graded again; here, if extraction does."""
     slow: ClassVar[bool] = False
     longest_answer: ClassVar[float] = 10_000
     """Anything longer is wrong unread, which bounds the time that one reply can take."""

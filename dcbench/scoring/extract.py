@@ -1,6 +1,7 @@
 """Finding the answer in a whole exchange: tags, else a FINAL ANSWER label, else a box."""
 
 import re
+from collections.abc import Iterator
 
 from dcbench.reasoning import is_mention, strip_reasoning
 
@@ -10,9 +11,10 @@ _RECITED = re.compile(
     r"[\s.…`]*|`? ?and ?`?|[(\[{<](?:your |the )?(?:final )?answer(?: here)?[)\]}>]", re.IGNORECASE
 )
 _LABEL = re.compile(r"final answer\b[*_}\t ]{0,8}(?:(:|\r?\n)|(is\b[*_ ]{0,4}:?))?", re.IGNORECASE)
-_PROSE = re.compile(r"[a-z]{2} [a-z]{2,20} [a-z]{2}", re.IGNORECASE)
+_PROSE = re.compile(r"[a-z] [a-z]{2,20} [a-z]{2}", re.IGNORECASE)
 _BOX_OR_BRACE = re.compile(r"\\(?:boxed|fbox) ?\{|\\[\\{}]|[{}]")
 _BARE_BOX = re.compile(r"\\boxed ([\w.-]+)")
+_ANOTHER_OFFER = re.compile(r"\\boxed|\b(?:or|not)\b")
 _FENCE = re.compile(r"(?:```|''')(?:[a-z]{1,12}(?=\r?\n))?")
 _RUN_FLAG = "EXECUTE CODE!"
 
@@ -22,8 +24,8 @@ def extract_answer(output: str) -> str | None:
     text = _without_run_code(strip_reasoning(output))
     if tagged := _last_tagged(text):
         return tagged
-    label, phrase = _last_labels(text)
-    return _after(label) or last_box(text) or _after(phrase)
+    last = {_kind(label): label for label in _LABEL.finditer(text)}
+    return _after(last.get("heading") or last.get("colon")) or last_box(text) or _after(last.get("is"))
 
 
 def last_box(text: str) -> str | None:
@@ -42,6 +44,12 @@ def last_box(text: str) -> str | None:
         elif len(token[0]) > 2:
             opened.append(token.end())
     return text[start:end].strip() or "".join(_BARE_BOX.findall(text)[-1:]) or None
+
+
+def sole_box(answer: str) -> str | None:
+    """What an answer boxes, once or several times, unless it also offers or denies something."""
+    box = last_box(answer)
+    return None if box is None or _ANOTHER_OFFER.search(answer.replace(f"\\boxed{{{box}}}", " ")) else box
 
 
 def _without_run_code(text: str) -> str:
@@ -67,38 +75,37 @@ def _last_tagged(text: str) -> str | None:
     return answer
 
 
-def _last_labels(text: str) -> tuple[re.Match[str] | None, re.Match[str] | None]:
-    """The last "FINAL ANSWER" used as a label, and the last "final answer is" in a sentence."""
-    label = phrase = None
-    for found in _LABEL.finditer(text):
-        in_capitals = found[0].startswith("FINAL ANSWER")
-        ends_sentence = (
-            found[1] not in (None, ":") and text[max(found.start() - 2, 0) : found.start()][:1].islower()
-        )
-        following = text[found.end() : found.end() + 1]
-        if (found[1] and not ends_sentence) or (
-            in_capitals and not (following.islower() or following in ".,")
-        ):
-            label = found
-        elif found[2]:
-            phrase = found
-    return label, phrase
+def _kind(label: re.Match[str]) -> str:
+    """How the words "final answer" are used. Only a heading is sure not to be talk about the answer."""
+    text, (start, end) = label.string, label.span()
+    in_sentence, following = text[max(start - 2, 0) : start][:1].islower(), text[end : end + 1]
+    if label[0].startswith("FINAL ANSWER") and (label[2] or not (following.islower() or following in ".,")):
+        return "heading"
+    if label[1] and (not in_sentence or text[start - 1] == "\n"):
+        return "heading"
+    return "colon" if label[1] == ":" else "is" if label[2] else "talk"
 
 
 def _after(label: re.Match[str] | None) -> str | None:
-    """The paragraph after a label; a paragraph that ends in a colon takes the next one with it."""
     if label is None:
         return None
     rest = _FENCE.sub("\n\n", _TAG.sub("", label.string[label.end() :]))
-    lines: list[str] = []
-    for line in map(str.strip, rest.split("\n")):
-        if line.strip("*_-:}\\[]$"):
-            lines.append(line)
-        elif lines and not lines[-1].rstrip("*").endswith((":", " is")):
-            break
-    paragraph = "\n".join(lines)
+    paragraph = "\n".join(_first_paragraph(rest))
     if paragraph.count("**") % 2:  # bold that began before the label
         paragraph = paragraph.removeprefix("**").removesuffix("**").strip()
     if _PROSE.search(paragraph) and paragraph.count("\\boxed") < 2:
         return last_box(paragraph) or last_box(rest) or paragraph
     return None if _RECITED.fullmatch(paragraph) else paragraph
+
+
+def _first_paragraph(text: str) -> Iterator[str]:
+    """Up to a blank line, or to a sentence after a terse answer. After a colon the answer is yet to come."""
+    is_unfinished, is_terse = True, False
+    for line in map(str.strip, text.split("\n")):
+        is_blank = not line.strip("*_-:}\\[]$")
+        is_sentence = line[:1].isupper() and bool(_PROSE.search(line))
+        if not is_unfinished and (is_blank or (is_terse and is_sentence)):
+            return
+        if not is_blank:
+            yield line
+            is_unfinished, is_terse = line.rstrip("*").endswith((":", " is")), not is_sentence

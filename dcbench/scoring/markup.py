@@ -25,7 +25,7 @@ _SYMBOLS = str.maketrans(
     dict.fromkeys("−–‒‐‑➖", "-")
     | dict.fromkeys("×·⋅∙∗✕✖", "*")
     | dict.fromkeys("÷⁄∕", "/")
-    | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff\ufe0f\r$", "")
+    | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff\ufe0f\r$✓✔✅∎", "")
     | {"—": " - ", "’": "'"}
 )
 
@@ -35,11 +35,26 @@ _STYLES = re.compile(r"boxed|fbox|mbox|text\w*|math\w+|bm|boldsymbol|operatornam
 _COMMANDS = {
     **dict.fromkeys(("times", "cdot", "ast"), "*"),
     **dict.fromkeys(("left", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr", "displaystyle"), ""),
-    "div": "/", "quad": " ", "qquad": " ", "approx": "≈", "circ": "°", "degree": "°", "pi": "π",
-    "sqrt": "√", "pm": "±", "le": "≤", "leq": "≤", "ge": "≥", "geq": "≥", "ne": "≠", "neq": "≠",
-    "mu": "μ", "Omega": "Ω",
+    "div": "/",
+    "quad": " ",
+    "qquad": " ",
+    "approx": "≈",
+    "circ": "°",
+    "degree": "°",
+    "pi": "π",
+    "sqrt": "√",
+    "pm": "±",
+    "le": "≤",
+    "leq": "≤",
+    "ge": "≥",
+    "geq": "≥",
+    "ne": "≠",
+    "neq": "≠",
+    "mu": "μ",
+    "Omega": "Ω",
 }
 _ESCAPES = {**dict.fromkeys("()[]!", ""), **dict.fromkeys(",;: ", " "), "\\": "\n"}
+_GROUP_MARKS = str.maketrans("\x01\x02~", "() ")
 _BRACKETED_PART = re.compile(r"\x01(-?[\w.]+)\x02")
 _SPACES = re.compile(r"[^\S\n]+")
 _ALREADY_PLAIN = re.compile(r"[\dA-Z(](?:[\d()+/=.-]| (?! )|\*(?!\*)|(?<=\()[A-Z])*(?<! )", re.ASCII)
@@ -128,4 +143,4 @@ def _without_latex(text: str) -> str:
 
     text = _LATEX.sub(replace, _SHORT_FRACTION.sub(r"\\frac{\1}{\2}", text))
     text = _BRACKETED_PART.sub(r"\1", text.replace("\x02\x01", "\x02 \x01").replace("\x01°\x02", "°"))
-    return text.replace("\x01", "(").replace("\x02", ")")
+    return text.translate(_GROUP_MARKS)

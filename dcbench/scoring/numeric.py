@@ -5,6 +5,7 @@ import re
 from fractions import Fraction
 
 from dcbench.scoring.contract import Scorer, Verdict
+from dcbench.scoring.extract import sole_box
 from dcbench.scoring.markup import plain
 from dcbench.scoring.quantity import read_quantity, spell, stated_number
 
@@ -59,7 +60,12 @@ def _margin(name: str, given: object) -> Fraction:
 
 
 def _read(answer: str) -> Fraction | None:
-    return Fraction(int(answer)) if _DIGITS.fullmatch(answer) else stated_number(plain(answer))
+    if _DIGITS.fullmatch(answer):
+        return Fraction(int(answer))
+    value = stated_number(plain(answer))
+    if value is None and (box := sole_box(answer)):
+        return stated_number(plain(box))
+    return value
 
 
 def _accepted(key: str) -> list[Fraction]:

@@ -5,7 +5,17 @@ from abc import abstractmethod
 from fractions import Fraction
 from typing import NamedTuple
 
-from dcbench.scoring.arithmetic import NUMBER, Chain, Tokens, evaluate, exact, find_chains, numbers_in, spell
+from dcbench.scoring.arithmetic import (
+    NUMBER,
+    Chain,
+    Tokens,
+    evaluate,
+    exact,
+    find_chains,
+    is_expression,
+    numbers_in,
+    spell,
+)
 from dcbench.scoring.contract import Scorer, Verdict
 from dcbench.scoring.markup import plain
 
@@ -71,16 +81,12 @@ def _equals(side: Tokens, puzzle: Puzzle) -> bool:
 
 
 def _attempt(chain: Chain) -> Attempt:
-    expression = next(side for side in chain if len(numbers_in(side)) > 1)
+    expression = next(side for side in chain if is_expression(side))
     return Attempt(expression, [side for side in chain if len(numbers_in(side)) == 1])
 
 
 def _fullest(chains: list[Chain]) -> Attempt:
-    """The attempt with the most numbers; a mere list of the numbers comes last."""
-    return max(
-        map(_attempt, chains),
-        key=lambda attempt: (evaluate(attempt.expression) is not None, len(numbers_in(attempt.expression))),
-    )
+    return max(map(_attempt, chains), key=lambda attempt: len(numbers_in(attempt.expression)))
 
 
 def _spell(attempt: Attempt) -> str:
@@ -89,7 +95,7 @@ def _spell(attempt: Attempt) -> str:
 
 class Game24(_PuzzleScorer):
     def _puzzle(self, key: str, question: str) -> Puzzle:
-        """The key is the goal, and the question lists the numbers; or the key has them, as a list or a solution."""
+        """The key is the goal and the question lists the numbers; or the key lists or uses them."""
         left, equals, right = key.partition("=")
         numbers = _NUMBER.findall(left)
         if len(numbers) > 1 and not re.search("[a-wyz]", plain(key)):

@@ -19,35 +19,33 @@ _QUANTITY = re.compile(
     rf"(?!\d)(?P<unit>.*)",
     re.DOTALL,
 )
-_SCALES = {
-    "dozen": 12,
-    "hundred": 100,
-    "thousand": 10**3,
-    "million": 10**6,
-    "billion": 10**9,
-    "trillion": 10**12,
-}
+_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _UNIT = re.compile(r"(?:(?:[^\W\d]|[%°€£¥₹])(?:\^-?\d)?|[ ,.'-]|(?<=[^\W\d]) ?[/*]|/(?=[^\W\d]))*")
 # After a number, these make it another number, or no longer one number.
 _NO_UNIT = re.compile(
-    r"π|^[ijkxyzne]$|^[*,-]|^(?:pi|squared|cubed|factorial)\b|\b(?:or|not|wrong|incorrect)\b"
+    r"π|^[ijkxyzne]$|^[*,-]|^(?:pi|squared|cubed|factorial|dozen)\b"
+    r"|\b(?:or|not|wrong|incorrect)\b"
 )
 _BEFORE_NUMBER = re.compile(r"(?:[^\W\d]|[ ,'~#\"]|-(?=[^\W\d]))*")
 _QUALIFIER = re.compile(
-    r"\b(?:not|no|never|than|least|most|over|under|above|below|up to|root|sqrt|log|ln|sin|cos|tan|half|twice)\b"
-    r"|n't|cannot|π",
+    r"\b(?:not|no|never|than|least|most|over|under|above|below|up to|half|twice)\b"
+    r"|\b(?:root|sqrt|log|ln|sin|cos|tan)\b|n't|cannot|π",
     re.IGNORECASE,
 )
 _NEGATIVE = re.compile(r"\b(?:negative|minus) (?=\d)", re.IGNORECASE)
 
 _CLAUSE_END = re.compile(
-    r"\n|(?<=[^\d\s][.!])\s|(?<=\d\.)\s|;| - (?=[a-z]{3})|(?<= )\((?=[^()]*[a-z]{2})|(?<=\d) \((?=[^()]*[+*=-])"
-    r"|,? (?=(?:because|since|which|where|i\.e|so|thus|therefore|hence)\b)|, (?=(?:not|as|with|from)\b)",
+    r"\n|(?<=[^\d\s][.!])\s|(?<=\d\.)\s|;| - (?=[a-z]{3})"
+    r"|(?<= )\((?=[^()]*[a-z]{2})|(?<=\d) \((?=[^()]*[+*=-])"
+    r"|,? (?=(?:because|since|which|where|i\.e|so|thus|therefore|hence)\b)"
+    r"|, (?=(?:not|as|with|from|we|the answer|the final answer)\b)",
     re.IGNORECASE,
 )
 _CONCLUDES = re.compile(r"^(?:so|thus|therefore|hence)\b|\banswer(?: is\b|:)", re.IGNORECASE)
 _HEDGES = re.compile(r"(?:or|maybe|perhaps|possibly|alternatively|actually|wait)\b", re.IGNORECASE)
-_LISTS = re.compile(r"\d,? ?\bor\b.*\d|[=≈].*\d(?:, | and ).*=", re.IGNORECASE)
+_GIVES_REASON = re.compile(r"(?:because|since|where|with|as)\b", re.IGNORECASE)
+_NEXT_ITEM = re.compile(r"(?<=\d)(?:,? or|,? and|,) ")
+_OR = re.compile(r"\d,? or\b")
 _STATES = re.compile(r"(?<![<>!])[=≈]|(?<!\d):|:(?!\d)|\b(?:is|are|was|equals|be)\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 
@@ -79,7 +77,7 @@ def stated_number(text: str) -> Fraction | None:
     clauses = [clause.strip(" .,") for clause in _CLAUSE_END.split(text) if _DIGIT.search(clause)]
     if not clauses:
         return None
-    main = _main_clause(clauses)
+    main = _main_clause([clause for clause in clauses if not _GIVES_REASON.match(clause)] or clauses)
     value = _number_in(main)
     for clause in clauses:
         is_rival = clause is not main and (
@@ -110,7 +108,7 @@ def _same_subject(one: str, other: str) -> bool:
 
 
 def _number_in(clause: str) -> Fraction | None:
-    if _LISTS.search(clause):
+    if _OR.search(clause) or sum("=" in item for item in _NEXT_ITEM.split(clause)) > 1:
         return None
     parts = [part.strip() for part in _STATES.split(_NEGATIVE.sub("-", clause))]
     while not _DIGIT.search(parts[-1]):  # "73 is the answer"

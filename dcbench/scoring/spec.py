@@ -35,7 +35,7 @@ class ScorerSpec:
     plugin: Plugin | None = None
 
     def to_json(self) -> str:
-        """Says where a plug-in is, and never holds its source: results get shared, and must not carry code."""
+        """Holds a plug-in's path but never its source: results get shared, and must not carry code."""
         stored: dict[str, Any] = {"name": self.name, "options": self.options}
         if self.plugin:
             stored |= {"path": self.plugin.filename, "package": self.plugin.package}

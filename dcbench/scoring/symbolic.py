@@ -1,14 +1,15 @@
 """`math`: equal as mathematics, by math-verify."""
 
 import re
+from fractions import Fraction
 
 from dcbench.scoring.contract import Scorer, Verdict
-from dcbench.scoring.extract import last_box
+from dcbench.scoring.extract import sole_box
 from dcbench.scoring.markup import braces_balance, plain, unwrap
 from dcbench.scoring.math_process import ask
-from dcbench.scoring.quantity import spell, stated_number
+from dcbench.scoring.quantity import read_quantity, spell, stated_number
 
-_DECIMAL = re.compile(r"-?\d{1,400}(?:\.\d{1,400})?")
+_LETTERS = re.compile(r"[a-zA-Z]{4,}(?: [a-zA-Z]+)*")
 _DELIMITED = re.compile(r"(?<!\\)\$\$?(.+?)(?<!\\)\$|\\\((.+?)\\\)|(?<!\\)\\\[(.+?)\\\]", re.DOTALL)
 _WORD = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{2,} ")
 _CHANGES_MEANING = re.compile(r"\d|\b(?:not|or|than|least|most)\b|n't")
@@ -46,31 +47,47 @@ class Math(Scorer):
 
     def canonical(self, answer: str, question: str) -> str | None:
         given = _latex(answer)
-        if _DECIMAL.fullmatch(given) and (value := stated_number(given)) is not None:
+        if (value := _rational(given)) is not None:
             return str(value)
-        reply = ask("canonical", given)
+        reply = None if _is_word(given) else ask("canonical", given)
         return reply if isinstance(reply, str) else _squash(given)
 
 
 def _equal(given: str, right: str) -> bool:
     if _squash(given) == _squash(right):
         return True
-    if _DECIMAL.fullmatch(given) and _DECIMAL.fullmatch(right):  # math-verify would round to six places
-        return stated_number(given) == stated_number(right)
+    if _is_word(given) and _is_word(right):  # as products of letters, "east" would equal "seat"
+        return False
+    value, right_value = _rational(given), _rational(right)
+    if value is not None and right_value is not None:
+        if value == right_value:
+            return True
+        # math-verify rounds decimals to six places: fine for 0.333333 and 1/3, not for 0.0000001 and 0.
+        is_rounded = "." in given + right and "/" in plain(given) + plain(right)
+        if not is_rounded or abs(value - right_value) * 10**5 > abs(right_value):
+            return False
     return ask("equal", given, right) is True
 
 
+def _rational(latex: str) -> Fraction | None:
+    quantity = read_quantity(plain(latex))
+    return quantity.value if quantity and not quantity.unit else None
+
+
+def _is_word(latex: str) -> bool:
+    return bool(_LETTERS.fullmatch(plain(latex)))
+
+
 def _squash(latex: str) -> str:
-    if (words := plain(latex)).replace(" ", "").isalpha() and len(words) > 2:  # \text{Evelyn}
-        return words.casefold()
+    if _is_word(latex):
+        return plain(latex).casefold()
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(latex.split()))
 
 
 def _latex(answer: str) -> str:
     """The mathematics in an answer, without delimiters or a sentence around it."""
     text = unwrap(answer)
-    if text.count("\\boxed") == 1:
-        text = last_box(text) or text
+    text = sole_box(text) or text
     formulas = [found[found.lastindex or 0] for found in _DELIMITED.finditer(text)]
     if len(formulas) == 1 and not _CHANGES_MEANING.search(_DELIMITED.sub("", text)):
         text = formulas[0]
