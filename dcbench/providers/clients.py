@@ -3,17 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dcbench.providers import chat_wire, embeddings, messages_wire
 from dcbench.providers.contract import LastingFault, PassingFault, Reply, Request
 from dcbench.providers.embeddings import embedding_batches
 from dcbench.providers.faults import Declined
+from dcbench.providers.hosted_code import Container, ask_with_code
 from dcbench.providers.models import Model
+from dcbench.providers.ollama import refuse_cut_prompt
 from dcbench.providers.prices import Pricing
-from dcbench.providers.reply_headers import read_limits
-from dcbench.providers.wire import unusable
+from dcbench.providers.route import Route
+from dcbench.providers.wire import optional_text, unusable
 
 if TYPE_CHECKING:
     from dcbench.providers.connection import Connection
@@ -28,7 +29,8 @@ class Clients:
 
     def __init__(self) -> None:
         self._connections: dict[tuple[object, ...], Connection] = {}
-        self._prepared: dict[Model, tuple[Connection, Pricing]] = {}
+        self._routes: dict[Model, Route] = {}
+        self._containers: dict[str, dict[str, Container]] = {}  # by session, then by account and model
 
     def prepare(self, model: Model) -> None:
         """Do the slow imports and set-up now, rather than during the first call."""
@@ -36,39 +38,33 @@ class Clients:
 
     async def complete(self, model: Model, request: Request) -> Reply:
         """Raises PassingFault or LastingFault when there is no outcome to record."""
-        connection, pricing = self._route(model)
-        wire = chat_wire if model.wire == "openai" else messages_wire
+        route = self._route(model)
         try:
             async with _deadline(model):
-                body, headers = await connection.post(
-                    model, wire.PATH, wire.build(model, request), request.max_tokens
-                )
-            reply: Reply = wire.read(model, request, body)
+                if request.code_session is not None and request.code_rounds > 0:
+                    return await ask_with_code(route, request, self._container(model, request.code_session))
+                reply = await route.ask(request)
+                return await refuse_cut_prompt(route, request, reply) if model.provider == "ollama" else reply
         except Declined as declined:
             return declined.reply
-        cost = pricing.cost(reply.usage) if reply.cost_usd is None else reply.cost_usd
-        return replace(reply, cost_usd=cost, limits=read_limits(headers))
 
     async def embed(self, model: Model, texts: Sequence[str]) -> tuple[list[list[float]], Reply]:
         """One request; `embedding_batches` says how much fits in one."""
         if model.wire != "openai":
-            raise LastingFault(
-                "Anthropic's API has no embeddings.", "Use `embedder: local` or another provider."
-            )
-        connection, pricing = self._route(model)
+            raise LastingFault("Anthropic has no embeddings.", "Use `embedder: local` or another provider.")
+        route = self._route(model)
         try:
             async with _deadline(model):
-                body, headers = await connection.post(model, embeddings.PATH, embeddings.build(model, texts))
+                body, headers = await route.post(embeddings.PATH, embeddings.build(model, texts))
         except Declined as declined:
             remedy = "This embedder cannot take one of the questions: use `embedder: local`."
             raise LastingFault(str(declined), remedy, whole_model=False) from None
-        usage = chat_wire.read_usage(body.get("usage"))
-        reply = Reply("", usage=usage, cost_usd=pricing.cost(usage), limits=read_limits(headers))
-        return embeddings.read(model, body, len(texts)), reply
+        reply = Reply("", reported_model=optional_text(body.get("model")), usage=embeddings.read_usage(body))
+        return embeddings.read(model, body, len(texts)), route.accounted(reply, headers)
 
     async def stream(self, model: Model, request: Request) -> AsyncIterator[str]:
         """The reply's text as it arrives. With no Reply to carry them, rejections are lasting faults."""
-        connection, _ = self._route(model)
+        connection = self._route(model).connection
         wire = chat_wire if model.wire == "openai" else messages_wire
         events = connection.events(model, wire.PATH, wire.build(model, request), request.max_tokens)
         end, ended = asyncio.get_running_loop().time() + model.config.timeout, False
@@ -92,22 +88,28 @@ class Clients:
 
     def end_session(self, session: str) -> None:
         """Forget a session's code container; the provider lets it expire."""
+        self._containers.pop(session, None)
 
     async def close(self) -> None:
-        connections, self._connections, self._prepared = self._connections, {}, {}
+        connections, self._connections, self._routes = self._connections, {}, {}
         for connection in connections.values():
             await connection.close()
 
-    def _route(self, model: Model) -> "tuple[Connection, Pricing]":
-        route = self._prepared.get(model)
+    def _route(self, model: Model) -> Route:
+        route = self._routes.get(model)
         if route is None:
             from dcbench.providers.connection import Connection
 
             endpoint = (model.wire, model.base_url, model.api_key, model.account_headers)
             if endpoint not in self._connections:
                 self._connections[endpoint] = Connection(model)
-            route = self._prepared[model] = self._connections[endpoint], Pricing(model)
+            route = self._routes[model] = Route(model, self._connections[endpoint], Pricing(model))
         return route
+
+    def _container(self, model: Model, session: str) -> Container:
+        if not model.runs_code:
+            raise LastingFault(f"{model.provider} has no code tool.", "Use `code_execution: local`.")
+        return self._containers.setdefault(session, {}).setdefault(model.quota_key, Container())
 
 
 @asynccontextmanager

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from dcbench.providers.contract import Usage
 from dcbench.providers.models import Model
 from dcbench.providers.text import well_formed
-from dcbench.providers.wire import Json, shaped, unusable
+from dcbench.providers.wire import Json, count, shaped, unusable, usage_of
 
 PATH = "/embeddings"
 _OPENAI_INPUTS = 2048
@@ -52,3 +53,7 @@ def read(model: Model, body: Json, expected: int) -> list[list[float]]:
     if not all(len(vector) == len(vectors[0]) > 0 and math.isfinite(sum(vector)) for vector in vectors):
         raise unusable("its vectors are empty, of unequal length or not finite")
     return vectors
+
+
+def read_usage(body: Json) -> Usage | None:
+    return usage_of(count(body, "usage", "prompt_tokens") or count(body, "usage", "total_tokens"), 0)
