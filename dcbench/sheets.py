@@ -127,7 +127,7 @@ _SENTENCE = re.compile(
     rf"(?: (?:about|on|from) .{{1,200}}?)?|(?:the )?rest(?= unchanged))"
     rf":? {_LINK}{_KEPT}{_TAIL}|same as (?:before|(?:in )?(?:the )?previous {_CONTENT})"
 )
-_SET_OFF = re.compile(r"\[([^\[\]]+)\](?!\()|\(([^()]+)\)|<!--(.+?)-->|<([^<>]+)>|\{([^{}]+)\}")
+_SET_OFF = re.compile(r"\[([^\[\]]+)\](?!\()|\(([^()]+)\)|\{([^{}]+)\}")
 _CODE_OR_MATHS = re.compile(
     r"\bfor [\w, ]{1,30} in \w|=|\b(?:entries|items) (?:of|in) (?:the|a) (?!.*(?:sheet|section))"
 )
@@ -143,7 +143,7 @@ def _placeholders(sheet: str) -> Iterator[str]:
     lines = [line for line in map(str.strip, sheet.split("\n")) if line]
     in_code = False
     for line, following in pairwise([*lines, "#"]):
-        lowered = line.lower()
+        lowered = line.lower().replace("<!--", "[").replace("-->", "]")
         if line.startswith("```") and line.count("```") == 1:
             in_code = not in_code
         if len(line) > _LONGEST_NOTE or not _TRIGGER.search(lowered):

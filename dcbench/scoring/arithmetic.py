@@ -19,6 +19,7 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _BRACKETS = str.maketrans({"[": "(", "]": ")", "{": "(", "}": ")", "&": "", "≈": "=", "→": "="})
 # Forbidden operations are part of a run, so that they spoil it instead of being skipped as prose.
 _RUN = re.compile(r"(?:[\d+*/()=^%√⌊⌋⌈⌉|?_□≠ -]|\.(?=\d)|(?<=[\d)])!|(?<![a-zA-Z])[a-zA-Z]+(?=[\d(])|sqrt)+")
+_OPEN_REMARK = re.compile(r"(?<=[\d)]) \((?:=|[\d ]*$)")
 _TOKEN = re.compile(rf"{NUMBER}|\S")
 _IS_NUMBER = re.compile(NUMBER).fullmatch
 _BLANKS = frozenset("?_□")
@@ -40,7 +41,11 @@ def find_chains(answer: str) -> list[Chain]:
 def _trimmed(run: str) -> str:
     """Without the brackets of a remark that it borders on or stands in."""
     run = run.lstrip(" )?").rstrip(" (-?")
+    if remark := _OPEN_REMARK.search(run):
+        run = run[: remark.start()]
     left, equals, right = run.rpartition("=")
+    if equals and right.endswith("!"):
+        return run.rstrip("!")
     if equals and right.endswith(")") and "(" not in right:
         return run[left.startswith("(") and left.count("(") > left.count(")") : -1]
     return run

@@ -16,24 +16,24 @@ _MARKERS = (
     re.compile(r"\s\(?([A-Z])\)"),
     re.compile(r"\n[ \t]{0,8}\(?([a-z])[.)]"),
 )
-_LETTER = re.compile(r"(?:(?:option|choice|letter):? )?[(\[]? ?([a-z]) ?[)\].:]?", re.IGNORECASE | re.ASCII)
+_LETTER = re.compile(r"(?:(?:option|choice|letter):? )?[(\[<]? ?([a-z]) ?[)\]>.:]?", re.IGNORECASE | re.ASCII)
 _LEADING = re.compile(
     r"(?:(?i:option|choice):? )?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)"
     r"|([A-Z])(?=[.:;]\s|[.,;/] ?[A-Z]\b|, [^a-z]| ?\n| [-(]|,? (?:is|or|and|not|as|which|because|since)\b))"
-    r"[.:]?"
+    r"[.:]?|([B-HJ])(?= \d)"
 )
 _LABEL = re.compile(
     r"(?<![\w)])[(\[]([A-Z])[)\]]|\b(?i:option|choice|answer|answer is):? ([A-Z])\b(?! [a-z]{3}(?<!and))"
-    r"|\b(?:is|be|choose|pick|select|with|to|or) ([A-Z])(?=[.,)]|$| or\b)"
+    r"|\b(?:is|be|choose|pick|select|with|to|or) ([A-Z])(?=[.,)]|$| (?:or|because|since)\b)"
 )
 _JOINER = r"(?:[,;/&+\n]|\b(?:or|and|maybe|possibly|perhaps|also|either|actually|option|choice)\b)"
 _NEXT_LETTER = re.compile(rf"[ (.]*(?:{_JOINER}[ (]*){{1,6}}([A-Za-z])(?:\)|(?=$|[.,/\n]| (?:or|and|are)\b))")
 _LATER_LABEL = re.compile(
-    rf"(?:^|(?i:{_JOINER})) ?[(\[]([A-Z])[)\]]|\n([A-Z])[.)] |\b(?i:or) (?:option )?([A-Z])\)?$"
+    rf"(?:^(?:-|to)?|(?i:{_JOINER})) ?[(\[]([A-Z])[)\]]|\n([A-Z])[.)] |\b(?i:or) (?:option )?([A-Z])\)?$"
 )
 _EXPLANATION = re.compile(
     r"\b(?:because|since|whereas|while|explanation|reasoning|note)\b|\.\s+(?!(?:or|maybe|actually)\b)[a-z]{2}"
-    r"|\n\s*(?!(?:or|and|maybe|actually)\b)[a-z]{2}",
+    r"|\n ?(?!(?:or|and|maybe|actually)\b)[a-z]{2}",
     re.IGNORECASE,
 )
 _DENIED_BEFORE = re.compile(
@@ -99,6 +99,8 @@ def _chosen(answer: str, options: Options) -> str | None:
         is_text = text.islower() and text in options.values()
         if not is_text and alone[1].upper() in (options or ascii_uppercase):
             return alone[1].upper()
+    if answer in options.values():  # as keys often are; it saves reading every option's markup
+        return next(letter for letter in options if options[letter] == answer)
     texts = {letter: plain(option) for letter, option in options.items()}
     letter = _by_text(text, texts) or _by_leading_letter(text, texts)
     if letter is None and not _LEADING.match(text):

@@ -52,6 +52,9 @@ _COMMANDS = {
     "neq": "≠",
     "mu": "μ",
     "Omega": "Ω",
+    "equiv": "≡",
+    "pmod": " mod ",
+    "bmod": " mod ",
 }
 _ESCAPES = {**dict.fromkeys("()[]!", ""), **dict.fromkeys(",;: ", " "), "\\": "\n"}
 _GROUP_MARKS = str.maketrans("\x01\x02~", "() ")

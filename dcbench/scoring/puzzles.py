@@ -53,7 +53,7 @@ class _PuzzleScorer(Scorer):
         puzzle, chains = self._puzzle(key, question), find_chains(answer)
         if not chains:
             return Verdict(answer, False)
-        wanted = sorted(map(abs, puzzle.numbers))
+        wanted = sorted(max(number, -number) for number in puzzle.numbers)
         attempts = [
             attempt
             for attempt in map(_attempt, chains)
@@ -76,7 +76,7 @@ class _PuzzleScorer(Scorer):
 def _equals(side: Tokens, puzzle: Puzzle) -> bool:
     value = evaluate(side)
     if value is not None and len(side) == 1 and "." in side[0]:  # copied from Python: 23.99999999999999
-        return abs(value - puzzle.goal) < 1e-9
+        return -1e-9 < value - puzzle.goal < 1e-9
     return value == puzzle.goal
 
 

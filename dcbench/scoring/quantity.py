@@ -38,7 +38,7 @@ _CLAUSE_END = re.compile(
     r"\n|(?<=[^\d\s][.!])\s|(?<=\d\.)\s|;| - (?=[a-z]{3})"
     r"|(?<= )\((?=[^()]*[a-z]{2})|(?<=\d) \((?=[^()]*[+*=-])"
     r"|,? (?=(?:because|since|which|where|i\.e|so|thus|therefore|hence)\b)"
-    r"|, (?=(?:not|as|with|from|we|the answer|the final answer)\b)",
+    r"| (?=mod(?:ulo)? \d+$)|, (?=(?:not|as|with|from|we|the answer|the final answer)\b)",
     re.IGNORECASE,
 )
 _CONCLUDES = re.compile(r"^(?:so|thus|therefore|hence)\b|\banswer(?: is\b|:)", re.IGNORECASE)
@@ -46,7 +46,7 @@ _HEDGES = re.compile(r"(?:or|maybe|perhaps|possibly|alternatively|actually|wait)
 _GIVES_REASON = re.compile(r"(?:because|since|where|with|as)\b", re.IGNORECASE)
 _NEXT_ITEM = re.compile(r"(?<=\d)(?:,? or|,? and|,) ")
 _OR = re.compile(r"\d,? or\b")
-_STATES = re.compile(r"(?<![<>!])[=≈]|(?<!\d):|:(?!\d)|\b(?:is|are|was|equals|be)\b", re.IGNORECASE)
+_STATES = re.compile(r"(?<![<>!])[=≈≡]|(?<!\d):|:(?!\d)|\b(?:is|are|was|equals|be)\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 
 
