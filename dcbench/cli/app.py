@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from dcbench.cli import exchange, results
 from dcbench.errors import DcbenchError
 
 app = typer.Typer(
@@ -13,6 +14,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, keys among them
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(results.status)
+app.command()(results.leaderboard)
+app.command()(results.compare)
+app.command()(results.sql)
+app.command("import")(exchange.import_)
+app.command()(exchange.export)
+app.command()(exchange.rescore)
 
 
 def main() -> None:

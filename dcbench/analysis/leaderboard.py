@@ -1,0 +1,150 @@
+"""One row for each task, model and approach: accuracy, the difference from the control, and cost."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from dcbench.analysis import statistics
+from dcbench.analysis.cells import Cell, read_cells
+from dcbench.analysis.compare import paired, with_holm
+from dcbench.analysis.selection import Selection, select
+from dcbench.analysis.snapshot import Database, fetch
+from dcbench.storage.rows import Row
+
+CONTROL_METHOD = "empty"
+USAGE = ("input_tokens", "output_tokens", "cost_usd")
+FAULTS = ("no_answer", "truncated", "refused", "overflow", "rejected_sheets")
+
+# Each role that made a call adds its own USAGE columns, such as `curator_cost_usd`.
+COLUMNS: dict[str, type] = {
+    **dict.fromkeys(("task", "model", "approach"), str),
+    **dict.fromkeys(("rank", "n", "planned", "seeds", "correct"), int),
+    **dict.fromkeys(("accuracy", "accuracy_low", "accuracy_high"), float),
+    **dict.fromkeys(("interval", "control"), str),
+    **dict.fromkeys(("paired_n", "wins", "losses"), int),
+    **dict.fromkeys(("difference", "difference_low", "difference_high", "p_value", "p_holm"), float),
+    "test": str,
+    **dict.fromkeys(("cost_usd", "cost_per_correct_usd"), float),
+    **dict.fromkeys(("input_tokens", "output_tokens", *FAULTS), int),
+    "method": str,
+    "feedback": str,
+    "batch": int,
+    "simulated": bool,
+    "marks": str,
+}
+
+_FAULTS_BY_SHARD = """
+    SELECT shard, count_if(status = 'no_answer') AS no_answer, count_if(status = 'truncated') AS truncated,
+        count_if(status = 'refused') AS refused, count_if(status = 'overflow') AS overflow,
+        sum_if_all_known(rejected_sheets) AS rejected_sheets
+    FROM result_rows WHERE checkpoint IS NULL GROUP BY shard
+"""
+_USAGE_BY_ROLE = f"""
+    SELECT shard, role, {", ".join(f"sum_if_all_known({name}) AS {name}" for name in USAGE)}
+    FROM call_rows WHERE checkpoint IS NULL GROUP BY shard, role
+"""
+
+
+def leaderboard(database: Database, only: Selection | None = None, control: str | None = None) -> list[Row]:
+    """Best first within each task and model, then the cells that cannot be ranked."""
+    cells = read_cells(database)
+    if control is not None:
+        select([cell.names for cell in cells], {"approach": [control]})
+    faults = {row["shard"]: row for row in fetch(database, _FAULTS_BY_SHARD)}
+    usage: dict[str, list[Row]] = {}
+    for row in fetch(database, _USAGE_BY_ROLE):
+        usage.setdefault(row["shard"], []).append(row)
+    roles = sorted({row["role"] for rows in usage.values() for row in rows}, key=_generator_first)
+    usual = _usual_question_sets(cells)
+
+    groups: dict[tuple[str, str], list[Cell]] = {}
+    for cell in cells:
+        groups.setdefault((cell.task, cell.model), []).append(cell)
+    table: list[Row] = []
+    for group in groups.values():
+        baseline, control_marks = _control(group, control)
+        rows = []
+        for cell in group:
+            shards = [chain.shard["shard"] for chain in cell.chains]
+            whole = cell.finished and cell.question_sets == usual[cell.task]
+            row = dict.fromkeys(COLUMNS) | cell.names | cell.kind | _accuracy(cell)
+            row |= _usage(cell, [each for shard in shards for each in usage.get(shard, ())], roles)
+            row |= {name: _total(faults[s][name] for s in shards if s in faults) for name in FAULTS}
+            if row["correct"] and row["cost_usd"] is not None:
+                row["cost_per_correct_usd"] = row["cost_usd"] / row["correct"]
+            marks = [*cell.marks, *(["unequal"] if cell.finished and not whole else []), *control_marks]
+            if baseline is not None:
+                row["control"] = baseline.approach
+                if cell is not baseline:
+                    row |= _difference(cell, baseline)
+                    marks += ["partly paired"] if whole and row["paired_n"] < cell.n else []
+            rows.append((row | {"marks": ", ".join(marks)}, whole and cell.n > 0))
+        table += _ranked(rows)
+    return with_holm(select(table, only))
+
+
+def _accuracy(cell: Cell) -> Row:
+    orders = [(int(chain.correct.sum()), len(chain.correct)) for chain in cell.chains if len(chain.correct)]
+    estimate = statistics.accuracy(orders)
+    return {
+        "n": cell.n,
+        "planned": cell.planned,
+        "seeds": len(orders),
+        "correct": sum(correct for correct, _ in orders),
+        "accuracy": estimate.value,
+        "accuracy_low": estimate.low,
+        "accuracy_high": estimate.high,
+        "interval": estimate.method,
+    }
+
+
+def _difference(cell: Cell, control: Cell) -> Row:
+    pair = paired(cell, control)
+    kept = ("wins", "losses", "difference", "difference_low", "difference_high", "p_value", "test")
+    return {"paired_n": pair["n"]} | {name: pair[name] for name in kept}
+
+
+def _usage(cell: Cell, by_role: list[Row], roles: list[str]) -> Row:
+    imported = any(chain.shard["source"] is not None for chain in cell.chains)  # its files omit calls
+    row: Row = {}
+    for prefix, rows in [("", by_role), *((f"{r}_", [x for x in by_role if x["role"] == r]) for r in roles)]:
+        row |= {prefix + name: None if imported else _total(each[name] for each in rows) for name in USAGE}
+    return {name: float(v) if v is not None and name.endswith("usd") else v for name, v in row.items()}
+
+
+def _total(values: Iterable[float | None]) -> float | None:
+    total: float = 0
+    for value in values:
+        if value is None:
+            return None
+        total += value
+    return total
+
+
+def _control(group: list[Cell], named: str | None) -> tuple[Cell | None, list[str]]:
+    """Of several variants of the control, only the one with no label of its own is an obvious choice."""
+    variants = [cell for cell in group if cell.kind["method"] == CONTROL_METHOD]
+    if named is None and len(variants) < 2:
+        return next(iter(variants), None), []
+    candidates = variants if named is None else group
+    chosen = next((cell for cell in candidates if cell.approach == (named or CONTROL_METHOD)), None)
+    return chosen, ["several controls"] if named is None else []
+
+
+def _usual_question_sets(cells: list[Cell]) -> dict[str, tuple[int, ...]]:
+    """What most finished cells of each task answered. A tie goes to the larger set."""
+    counts = Counter((cell.task, cell.n, cell.question_sets) for cell in cells if cell.finished)
+    return {task: sets for task, _, sets in sorted(counts, key=lambda key: (counts[key], key[1]))}
+
+
+def _ranked(rows: list[tuple[Row, bool]]) -> list[Row]:
+    def score(row: Row) -> float:
+        return round(float(row["accuracy"]), 12)  # means over seeds that tie may differ in the last bit
+
+    whole = sorted((row for row, is_whole in rows if is_whole), key=score, reverse=True)
+    for row in whole:
+        row["rank"] = 1 + sum(score(other) > score(row) for other in whole)
+    return whole + [row for row, is_whole in rows if not is_whole]
+
+
+def _generator_first(role: str) -> tuple[bool, str]:
+    return role != "generator", role
