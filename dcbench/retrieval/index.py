@@ -52,4 +52,5 @@ def _similarities(rows: Vectors, query: Vectors, positions: NDArray[np.int64]) -
         (rows[positions[start : start + _BLOCK_ROWS]] * exact).sum(axis=1)
         for start in range(0, len(positions), _BLOCK_ROWS)
     ]
-    return np.concatenate(blocks).round(_TIE_DECIMALS) + 0.0  # adding 0.0 turns -0.0 into 0.0
+    scores: NDArray[np.float64] = np.concatenate(blocks).round(_TIE_DECIMALS)
+    return scores + 0.0  # turns -0.0 into 0.0

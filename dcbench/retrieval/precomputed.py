@@ -51,7 +51,8 @@ def _parse(cell: Any, place: str) -> Vectors:
 
 
 def _key(text: str) -> str:
-    """The text without what saving it as CSV can change."""
+    """The text without what saving or pasting it can change."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").strip()
 
 

@@ -20,7 +20,7 @@ class Published:
 
     path: str
     url: str
-    sha256: str | None = None
+    sha256: str
 
     def fetch(self, data_dir: Path | None) -> Path:
         if data_dir is not None:
@@ -123,7 +123,11 @@ _MATH_500 = "HuggingFaceH4/MATH-500@6e4ed1a2a79af7d8630a6b768ec859cb5af4d3be/tes
 NAMED_TASKS = {
     **_PAPER,
     "GSM8K": NamedTask(
-        Published("data/GSM8K/test-00000-of-00001.parquet", hub_url(f"hf://datasets/{_GSM8K}")),
+        Published(
+            "data/GSM8K/test-00000-of-00001.parquet",
+            hub_url(f"hf://datasets/{_GSM8K}"),
+            "ee7b8da9e381df27b9e3f7758a159ab2bdaa4dbaa910546cbbc47e0cb44e4f59",
+        ),
         "number",
         instructions="The final answer is a number alone, without units.",
         input="question",
@@ -131,7 +135,11 @@ NAMED_TASKS = {
         key=_after_worked_solution,
     ),
     "MATH-500": NamedTask(
-        Published("data/MATH-500/test.jsonl", hub_url(f"hf://datasets/{_MATH_500}")),
+        Published(
+            "data/MATH-500/test.jsonl",
+            hub_url(f"hf://datasets/{_MATH_500}"),
+            "35dc41080a3680858b27fa7e0533d2d547825316fc5dafe5d316f4ccc5a06132",
+        ),
         "math",
         instructions="Give the final answer exactly and in its simplest form, in LaTeX where it needs it.",
         input="problem",

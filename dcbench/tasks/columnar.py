@@ -1,6 +1,7 @@
 """Parquet, Arrow, and the folders that Hugging Face's `save_to_disk` writes."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,23 @@ from dcbench.tasks.table import MissingColumn, Table, check_row_count, descend, 
 
 def read_columnar(path: Path, names: list[str]) -> Table:
     columns: dict[str, list[Any]] = {name: [] for name in names}
+    numbers: list[int] = []
     count = 0
     for file in _saved_files(path) if path.is_dir() else [path]:
         try:
             table = _read_parquet(file) if file.suffix.lower() == ".parquet" else _read_arrow(file)
-            check_row_count(count := count + table.num_rows, path)
+            check_row_count(count + table.num_rows, path)
+            filled = _filled_rows(table)
+            numbers += [count + row + 1 for row in filled]
+            count += table.num_rows
             for name in names:
                 if (field := find_field(name, table.column_names, str(path))) is None:
                     raise MissingColumn(str(path), name, table.column_names)
-                columns[name] += _cells(table[field[0]], field[1])
+                cells = _cells(table[field[0]], field[1])
+                columns[name] += [cells[row] for row in filled]
         except (pa.ArrowException, UnicodeError) as error:
             raise InputError(f"cannot read {file}: {error}") from error
-    return Table(str(path), columns, range(1, count + 1))
+    return Table(str(path), columns, numbers)
 
 
 def _saved_files(folder: Path) -> list[Path]:
@@ -51,6 +57,14 @@ def _read_arrow(path: Path) -> pa.Table:
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
         return (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all()
+
+
+def _filled_rows(table: pa.Table) -> Sequence[int]:
+    """The rows that are not null in every column."""
+    if not all(column.null_count for column in table.columns):
+        return range(table.num_rows)
+    validity = zip(*(column.is_valid().to_pylist() for column in table.columns), strict=True)
+    return [row for row, valid in enumerate(validity) if any(valid)]
 
 
 def _cells(column: pa.ChunkedArray, steps: list[str]) -> list[Any]:

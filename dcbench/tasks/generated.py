@@ -28,8 +28,7 @@ def equations() -> Iterator[tuple[str, str]]:
     while True:
         first = 1 + draw(30)
         steps = [("+-*/"[draw(4)], 1 + draw(30)) for _ in range(2 + draw(3))]
-        value, remainder = divmod(*_evaluate(first, steps))
-        if remainder:
+        if (value := _whole(_evaluate(first, steps))) is None:
             continue
         question = f"{first}{''.join(f' ? {number}' for _, number in steps)} = {value}"
         if question not in seen:
@@ -55,8 +54,8 @@ def _solvable_hand(draw: Draw, highest: int) -> str | None:
         fourth = _combine(known, third, draw)
     if not all((*pair, *known, *fourth)):  # a step through zero cannot be undone
         return None
-    card, remainder = divmod(*fourth)
-    if remainder or not 1 <= card <= highest:
+    card = _whole(fourth)
+    if card is None or not 1 <= card <= highest:
         return None
     return " ".join(map(str, sorted([*cards, card])))
 
@@ -66,6 +65,11 @@ def _combine(left: Ratio, right: Ratio, draw: Draw) -> Ratio:
     (a, b), (c, d) = left, right
     ad, bc, bd = a * d, b * c, b * d
     return ((ad + bc, bd), (ad - bc, bd), (bc - ad, bd), (a * c, bd), (ad, bc), (bc, ad))[draw(6)]
+
+
+def _whole(ratio: Ratio) -> int | None:
+    numerator, denominator = ratio
+    return None if numerator % denominator else numerator // denominator
 
 
 def _evaluate(first: int, steps: list[tuple[str, int]]) -> Ratio:

@@ -22,15 +22,16 @@ def read_delimited(path: Path, text: str, names: list[str]) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     tops = {delimiter: _top(_csv_rows(path, text, delimiter, strict=False)) for delimiter in _DELIMITERS}
     delimiter = max(tops, key=lambda delimiter: _fit(_header(tops[delimiter], names), names))
-    rows = _csv_rows(path, text, delimiter, strict=True)
-    return _table(str(path), "line", _header(tops[delimiter], names), rows, names)
+    header = _header(tops[delimiter], names)
+    rows = _csv_rows(path, text, delimiter, strict=True, first_line=header[0])
+    return _table(str(path), "line", header, _aligned(path, rows, names), names)
 
 
 def read_workbook(path: Path, sheet: str | None, names: list[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{path}: {unknown('sheet', sheet, book.sheet_names)}")
             grids = {
@@ -47,19 +48,43 @@ def read_workbook(path: Path, sheet: str | None, names: list[str]) -> Table:
     return _table(f"{path}, sheet {title}", "row", headers[title], _sheet_rows(grids[title]), names)
 
 
-def _csv_rows(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[Row]:
-    lines = (match[0] for match in _LINE.finditer(text))
+def _csv_rows(path: Path, text: str, delimiter: str, strict: bool, first_line: int = 1) -> Iterator[Row]:
+    lines = (match[0] for match in islice(_LINE.finditer(text), first_line - 1, None))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = 1
+    line = first_line
     try:
         for cells in reader:
             yield line, cells
-            line = reader.line_num + 1
+            line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(
             f"{path}, line {line}: a quoted cell does not end where it should ({error}). "
             'Put quotes around the whole cell and double those inside it: "a ""quoted"" word".'
         ) from error
+
+
+def _aligned(path: Path, rows: Iterator[Row], names: list[str]) -> Iterator[Row]:
+    """The rows under the header, refusing one in which an unquoted delimiter has split a cell."""
+    _, titles = next(rows)
+    width = max(index for index, title in enumerate(titles) if title.strip()) + 1
+    # A split can also push just an empty, optional last cell past the header.
+    last_is_optional = fold(titles[width - 1]) not in map(fold, names)
+    first_line_of_length: dict[int, int] = {}
+    for line, cells in rows:
+        if "".join(cells[width:]).strip():
+            raise _too_many_cells(path, line, width)
+        if len(cells) >= width and last_is_optional and "".join(cells).strip():
+            first_line_of_length.setdefault(len(cells), line)
+        yield line, cells
+    if len(first_line_of_length) > 1 and max(first_line_of_length) > len(titles):
+        raise _too_many_cells(path, first_line_of_length[max(first_line_of_length)], width)
+
+
+def _too_many_cells(path: Path, line: int, width: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}: more cells than the header's {width}. "
+        "Put quotes around a cell that holds the delimiter, or give the extra column a name."
+    )
 
 
 def _sheet_rows(grid: Iterable[Iterable[object]]) -> Iterator[Row]:
@@ -103,18 +128,11 @@ def _table(source: str, unit: str, header: Row, rows: Iterable[Row], names: list
         if (index := find_column(name, titles, f"{source}, {unit} {start}")) is None:
             raise MissingColumn(f"{source}, {unit} {start}", name, titles)
         indexes[name] = index
-    # In a text file, a cell past the last title means that a delimiter split a cell in two.
-    width = max(index for index, title in enumerate(titles) if title.strip()) + 1
     columns: dict[str, list[str]] = {name: [] for name in names}
     numbers = []
     for number, cells in rows:
         if number <= start or cells == titles or not "".join(cells).strip():
             continue
-        if unit == "line" and "".join(cells[width:]).strip():
-            raise InputError(
-                f"{source}, line {number}: more cells than the header's {width}. "
-                "Put quotes around a cell that holds the delimiter, or give the extra column a name."
-            )
         numbers.append(number)
         check_row_count(len(numbers), source)
         for name, index in indexes.items():

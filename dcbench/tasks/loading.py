@@ -1,5 +1,6 @@
 """From a config entry to a checked task."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -160,4 +161,4 @@ def _locate(location: str, base: Path) -> Path:
         return download(hub_url(location), None, advice)
     if "://" in location:
         raise InputError(f"'{location}' is neither a file nor an hf:// address. Download it first.")
-    return base / Path(location).expanduser()
+    return base / os.path.expanduser(location)

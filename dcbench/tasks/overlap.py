@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from os.path import commonprefix
 
 Tokens = tuple[str, ...]
 Texts = dict[Tokens, list[int]]
@@ -91,8 +90,8 @@ def _rewordings(texts: Texts, others: Texts) -> Iterator[tuple[Tokens, Tokens]]:
 
 def _is_rewording(text: Tokens, other: Tokens) -> bool:
     """Whether `text` is `other` with one more word, or with `x and y` turned into `y and x`."""
-    start = len(commonprefix([text, other]))
-    end = len(commonprefix([text[start:][::-1], other[start:][::-1]]))
+    start = _common_start(text, other)
+    end = _common_start(text[start:][::-1], other[start:][::-1])
     ours, theirs = text[start : len(text) - end], other[start : len(other) - end]
     if not all(map(str.isalpha, ours)):
         return False
@@ -102,6 +101,11 @@ def _is_rewording(text: Tokens, other: Tokens) -> bool:
         return False
     joint = ours.index("and")
     return theirs == (*ours[joint + 1 :], "and", *ours[:joint])
+
+
+def _common_start(text: Tokens, other: Tokens) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(text, other, strict=False)) if a != b)
+    return next(differences, min(len(text), len(other)))
 
 
 def _is_prose(text: Tokens) -> bool:

@@ -18,7 +18,7 @@ def read_json(path: Path, text: str, names: list[str]) -> Table:
     if len(values) == 1 and (records := _unwrap(values[0][1], names, path)) is not None:
         unit, values = "record", list(enumerate(records, 1))
         check_row_count(len(values), path)
-    values = [(number, record) for number, record in values if record not in (None, {})]
+    values = [(number, record) for number, record in values if not _is_blank(record)]
     table = Table(str(path), {name: [] for name in names}, [number for number, _ in values], unit)
     layouts: dict[tuple[str, ...], list[tuple[list[Any], str, list[str]]]] = {}
     for row, (_, record) in enumerate(values):
@@ -103,6 +103,11 @@ def _from_columns(columns: dict[str, Any], path: Path) -> list[Any] | None:
     if any(cells.keys() != rows for cells in keyed.values()):
         raise InputError(f"{path}: the columns {', '.join(columns)} do not have the same rows")
     return [{key: cells[row] for key, cells in keyed.items()} for row in rows]
+
+
+def _is_blank(record: Any) -> bool:
+    cells = record.values() if isinstance(record, dict) else [record]
+    return not any(cells) and False not in cells
 
 
 def _as_typed(cell: Any) -> Any:

@@ -42,7 +42,7 @@ class MissingColumn(InputError):
         names = [column.strip()[:60] for column in header if column.strip()]
         super().__init__(
             f"{place}: {unknown('column', name, names)} "
-            "The first row must name the columns, and a task's `input` and `target` say which to use."
+            "The file must name its columns, and a task's `input` and `target` say which to use."
         )
 
 

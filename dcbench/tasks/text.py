@@ -14,6 +14,6 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
         before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
         line = before.count(b"\n") + 1
         raise InputError(
-            f"{path}, line {line}: this is not {encoding} text. Save the file as UTF-8, or give its "
-            "task an `encoding`, such as cp1252 (Excel's CSV) or utf-16 (Excel's Unicode text)."
+            f"{path}, line {line}: this is not {encoding} text. Save the file as UTF-8. For a task's `path`, "
+            "you can instead set `encoding`, such as cp1252 (Excel's CSV) or utf-16 (Excel's Unicode text)."
         ) from error
