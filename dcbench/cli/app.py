@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from dcbench.cli import exchange, results
+from dcbench.cli import exchange, results, sweep
+from dcbench.cli.tables import say
 from dcbench.errors import DcbenchError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, keys among them
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(sweep.sweep)
 app.command()(results.status)
 app.command()(results.leaderboard)
 app.command()(results.compare)
@@ -27,5 +29,5 @@ def main() -> None:
     try:
         app()
     except DcbenchError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}")
         sys.exit(error.exit_code)

@@ -87,6 +87,7 @@ SHARDS = pa.schema(
         ("reason", pa.string()),
         ("planned", pa.int32()),
         ("holdout_planned", pa.int32()),
+        ("checkpoints", pa.list_(pa.int32())),  # the planned ones; an earlier `limit` may have left others
         ("source", pa.string()),
         ("initial_memory", pa.string()),
         ("scorer", pa.string()),

@@ -1,0 +1,199 @@
+"""Runs a plan: finds what is left to do, starts workers, and sees every shard to its end."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvloop
+
+from dcbench.approaches.examples import Retrieving
+from dcbench.approaches.registry import ApproachSpec
+from dcbench.control.bottleneck import Bottleneck, find_bottleneck
+from dcbench.control.budget import Budget
+from dcbench.control.embeddings import Embeddings
+from dcbench.control.resume import read_tallies, spent_usd
+from dcbench.control.runs import Observer, Run, Silent
+from dcbench.control.supervisor import Pool, Supervisor
+from dcbench.engine.host import Host, HostSetup, point_at_simulator
+from dcbench.planning.plan import Plan
+from dcbench.planning.planner import Shard
+from dcbench.planning.reconcile import Reconciled, reconcile
+from dcbench.providers.models import Model
+from dcbench.scoring import Grader, ScorerSpec
+from dcbench.storage.store import Store
+
+INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    runs: list[Run]
+    bottleneck: Bottleneck | None = None
+
+    @property
+    def complete(self) -> bool:
+        return all(run.state == "complete" for run in self.runs)
+
+
+@dataclass
+class LocalPool:
+    """The driver's own event loop as the only worker."""
+
+    setup: HostSetup
+    size: int = 1
+    code_slots: int = os.cpu_count() or 1
+
+    async def start_worker(self) -> Host:
+        host = Host(self.setup)
+        try:
+            await host.prepare([])
+        except BaseException:
+            await host.close()
+            raise
+        return host
+
+
+class Sweep:
+    def __init__(
+        self,
+        plan: Plan,
+        out: Path,
+        *,
+        address: str | None = None,
+        in_process: bool = False,
+        follow_renames: bool = True,
+        observer: Observer | None = None,
+    ) -> None:
+        self._plan, self._out, self._in_process, self._follow_renames = plan, out, in_process, follow_renames
+        # `ray job submit` names its cluster this way.
+        self._address = None if in_process else address or os.environ.get("RAY_ADDRESS") or None
+        self._observer = observer or Silent()
+        self._interrupts = 0
+        self._on_interrupt: Callable[[], object] | None = None
+
+    def run(self) -> Outcome:
+        """Blocks until every shard is complete or stopped. The calling thread must have no running event loop."""
+        self._plan.require_keys()
+        with Store(self._out) as store:
+            matched = reconcile(self._plan, store.shards, self._follow_renames)
+            for note in matched.notes:
+                self._observer.note(note)
+            unfinished = [run.shard for run in _runs(store, matched) if not run.has_ended]
+            if not unfinished:
+                return Outcome(self._register(store, matched))
+            with self._machinery(unfinished) as (models, embeddings, pool):
+                return uvloop.run(self._supervise(store, matched, models, embeddings, pool))
+
+    def interrupt(self) -> None:
+        """From a signal handler or any thread. The first lets calls in flight be saved; the second does not."""
+        self._interrupts += 1
+        if self._on_interrupt:
+            self._on_interrupt()
+
+    @property
+    def is_calling(self) -> bool:
+        """Before this, nothing is lost by raising KeyboardInterrupt instead."""
+        return self._on_interrupt is not None
+
+    @contextmanager
+    def _machinery(self, shards: list[Shard]) -> Iterator[tuple[list[Model], Embeddings, Pool]]:
+        planner, config = self._plan.planner, self._plan.planner.config
+        with ExitStack() as stack:
+            models, simulator = point_at_simulator(planner.models)
+            if simulator:
+                stack.enter_context(simulator)
+            embeddings = Embeddings(planner, models, shards)
+            setup = HostSetup(
+                # The simulator listens on loopback, so on a cluster each worker starts its own.
+                models=planner.models if self._address else models,
+                used_models=frozenset(self._plan.models_used(shards) - {planner.embedder}),  # type: ignore[arg-type]
+                sandbox=config.sandbox,
+                runs_code=any(shard.spec.solver.code == "local" for shard in shards),
+                retrieves=any(
+                    isinstance(s.method.approach, Retrieving) and s.method.approach.embeds for s in shards
+                ),
+            )
+            yield (
+                models,
+                embeddings,
+                LocalPool(setup) if self._in_process else self._ray_pool(stack, setup, shards),
+            )
+
+    def _ray_pool(self, stack: ExitStack, setup: HostSetup, shards: list[Shard]) -> Pool:
+        from dcbench.actors.cluster import ray_session
+        from dcbench.actors.sizing import local_cpus, worker_count
+
+        workers = self._plan.planner.config.workers
+        stack.enter_context(ray_session(self._address, workers or worker_count(len(shards), local_cpus())))
+        from dcbench.actors.pool import RayPool
+
+        specs: list[ApproachSpec | ScorerSpec] = [
+            *{shard.slot.approach: shard.spec.approach for shard in shards}.values(),
+            *{shard.slot.task: shard.spec.task.scorer for shard in shards}.values(),
+        ]
+        plugins = [spec for spec in specs if spec.plugin]
+        return RayPool(setup, plugins, len(shards), workers, None if self._address else local_cpus())
+
+    async def _supervise(
+        self, store: Store, matched: Reconciled, models: list[Model], embeddings: Embeddings, pool: Pool
+    ) -> Outcome:
+        starting = asyncio.gather(*(pool.start_worker() for _ in range(pool.size)))
+        preparing = asyncio.to_thread(embeddings.prepare)
+        workers, _ = await asyncio.gather(starting, preparing)
+        runs = self._register(store, matched)
+        budget = Budget(self._plan.planner.config.budget_usd, spent_usd(store.folder), store.unconfirmed_usd)
+        supervisor = Supervisor(self._plan, models, runs, store, budget, embeddings, self._observer, pool)
+        coordinator = supervisor.coordinator
+        running = asyncio.create_task(supervisor.run(list(workers)))
+
+        def stop() -> None:
+            if self._interrupts > 1:
+                running.cancel()
+            elif self._interrupts:
+                self._observer.note(
+                    "Stopping once the calls in flight are saved. Ctrl-C again stops at once."
+                )
+                coordinator.halt(INTERRUPTED)
+
+        loop = asyncio.get_running_loop()
+        self._on_interrupt = lambda: loop.is_closed() or loop.call_soon_threadsafe(stop)
+        await asyncio.sleep(0)
+        stop()
+        await asyncio.wait([running])
+        if not running.cancelled():
+            running.result()
+        chain_s = max(run.chain_s for run in runs)
+        quota_s = max(gate.shortest_time_s() for gate in coordinator.limiter.gates)
+        return Outcome(runs, find_bottleneck(coordinator.workload, chain_s, quota_s, pool.code_slots))
+
+    def _register(self, store: Store, matched: Reconciled) -> list[Run]:
+        """The first change to the folder: by now every check has passed."""
+        if store.shards:
+            self._regrade(store, [*matched.shards, *matched.bystanders])
+        runs = _runs(store, matched)
+        states = [{"shard": run.id, "state": run.state, "reason": None} for run in runs]
+        store.commit({"shards": [*matched.updates, *states]})
+        self._observer.begin(runs)
+        return runs
+
+    def _regrade(self, store: Store, shards: list[Shard]) -> None:
+        from dcbench.analysis.rescore import regrade
+
+        graders = {scorer: Grader(scorer) for scorer in {shard.spec.task.scorer for shard in shards}}
+        by_shard = {shard.spec.id: graders[shard.spec.task.scorer] for shard in shards}
+        if changed := regrade(store, by_shard, {shard.spec.id: shard.key_at for shard in shards}):
+            self._observer.note(
+                f"The scorer or the answer key changed: {changed} stored verdicts are different now."
+            )
+
+
+def _runs(store: Store, matched: Reconciled) -> list[Run]:
+    tallies = read_tallies(store.folder, [shard.spec for shard in matched.shards])
+    runs = [Run(shard, tallies[shard.spec.id]) for shard in matched.shards]
+    for run in runs:
+        if run.tally.done == run.shard.spec.size:
+            run.state = "complete"
+    return runs

@@ -1,0 +1,1 @@
+"""From a config file to the shards that it means, checked before anything is spent."""

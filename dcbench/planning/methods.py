@@ -1,0 +1,49 @@
+"""An entry of `approaches`, checked and ready to be given a task and a model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dcbench.approaches.base import Approach
+from dcbench.approaches.registry import ApproachSpec, approach_spec
+from dcbench.errors import InputError, unknown
+from dcbench.planning.config import ApproachEntry
+from dcbench.planning.config_file import read_text
+from dcbench.sheets import EMPTY_SHEET
+
+_FROZEN_KEYS = {"file", "source", "seen"}
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    entry: ApproachEntry
+    spec: ApproachSpec
+    approach: Approach
+    first_memory: str | None
+
+    def applies_to(self, task: str, model: str) -> bool:
+        only, source = self.entry.only, self.entry.source
+        is_own_source = source is not None and (source.task or task, source.model or model) == (task, model)
+        return task in (only.task or [task]) and model in (only.model or [model]) and not is_own_source
+
+
+def resolve_method(entry: ApproachEntry, base: Path) -> Method:
+    spec = approach_spec(entry.name, entry.options, base)
+    kind, is_frozen = spec.kind, spec.plugin is None and spec.name == "frozen"
+    engine_keys = {"label", "only"}
+    engine_keys |= {"curator", "curator_max_tokens"} if kind.curates else set()
+    engine_keys |= _FROZEN_KEYS if is_frozen else {"initial_cheatsheet"} if kind.has_sheet else set()
+    valid = sorted({*kind.model_fields, *engine_keys})
+    for key in [*entry.options, *sorted(entry.model_fields_set - {"name", "options"})]:
+        if key not in valid:
+            raise InputError(unknown(f"option of {spec.name}", key, valid))
+    if is_frozen and (entry.file is None) == (entry.source is None):
+        raise InputError(
+            "frozen needs either `file` or `source`, such as {task: AIME_2024, approach: cumulative}."
+        )
+    approach = spec.build()
+    name = entry.name if spec.plugin else spec.name
+    title = entry.label or (name if approach.batch_size == 1 else f"{name}-batch{approach.batch_size}")
+    file = entry.file or entry.initial_cheatsheet
+    first_memory = (read_text(base / file).strip() if file else "") or EMPTY_SHEET
+    return Method(title, entry, spec, approach, first_memory if kind.has_sheet else None)
