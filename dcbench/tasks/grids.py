@@ -31,11 +31,11 @@ def read_workbook(path: Path, sheet: str | None, names: list[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{path}: {unknown('sheet', sheet, book.sheet_names)}")
             grids = {
-                title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
                 for title in ([sheet] if sheet else book.sheet_names)
             }
     except CalamineError as error:
