@@ -67,7 +67,7 @@ def reseed() -> None:
 
 def readable(plan: Plan, system: list[str]) -> list[str]:
     """The files and folders that hold the interpreter, the packages and the `system`'s libraries."""
-    roots = [*sys.path, *system]
+    roots = [STDLIB, *(path for path in sys.path if path.endswith("lib-dynload")), *system]
     for folder in plan.packages.values():
         roots += [folder, f"{folder}.libs"]
     for folder in (os.path.join(sys.base_prefix, "lib"), "/usr/local/lib"):

@@ -94,6 +94,7 @@ class Jail:
             _call("prctl", _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
             _call("syscall", _RESTRICT_SELF, self._ruleset, 0)
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+        snippet.set_caps(self._plan)
         if self._plan.confine:
             _call("prctl", _SET_SECCOMP, 2, ctypes.byref(self._filter), 0, 0)
         snippet.serve(self._plan)

@@ -6,11 +6,11 @@ import signal
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from dcbench.sandbox.launch import FOLDER
 from dcbench.sandbox.libraries import STDLIB
-from dcbench.sandbox.wire import MAX_THREADS, Plan
+from dcbench.sandbox.wire import CUT, MAX_THREADS, Plan
 
 MAX_OUTPUT_CHARS = 8000
-_CUT = "\n[... output cut ...]\n"
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{8,16}\b")
 
 Outcome = Literal["ok", "error", "timeout", "memory", "disk"]
@@ -34,8 +34,8 @@ def describe(report: dict[str, Any], plan: Plan, scratch: str) -> CodeResult:
 def cut(text: str) -> str:
     if len(text) <= MAX_OUTPUT_CHARS:
         return text
-    half = (MAX_OUTPUT_CHARS - len(_CUT)) // 2
-    return text[:half] + _CUT + text[-half:]
+    half = (MAX_OUTPUT_CHARS - len(CUT)) // 2
+    return text[:half] + CUT + text[-half:]
 
 
 def _anonymise(text: str, plan: Plan, scratch: str) -> str:
@@ -43,7 +43,7 @@ def _anonymise(text: str, plan: Plan, scratch: str) -> str:
     text = text.replace(scratch, "/scratch")
     for name, folder in plan.packages.items():
         text = text.replace(folder, f"/python/{name}")
-    for folder in (STDLIB, os.path.realpath(STDLIB)):
+    for folder in (FOLDER, STDLIB, os.path.realpath(STDLIB)):
         text = text.replace(folder, "/python")
     return _ADDRESS.sub("0x...", text).replace("\0", "\ufffd")
 

@@ -1,6 +1,7 @@
 """The one folder that a run may write to."""
 
 import fcntl
+import glob
 import os
 import time
 from contextlib import suppress
@@ -77,10 +78,9 @@ def _delete(path: str, *options: str) -> None:
 
 def remove_abandoned(parent: str) -> None:
     """Clear up after a power cut, or after every process was killed at once."""
-    for name in os.listdir(parent):
-        if name.startswith(_PREFIX):
-            with suppress(OSError, SandboxFailure):
-                _remove_if_abandoned(os.path.join(parent, name))
+    for name in glob.glob(f"{_PREFIX}*", root_dir=parent):
+        with suppress(OSError, SandboxFailure):
+            _remove_if_abandoned(os.path.join(parent, name))
 
 
 def _remove_if_abandoned(path: str) -> None:

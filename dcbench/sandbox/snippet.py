@@ -31,10 +31,19 @@ def cap(kind: int, limit: int) -> None:
     resource.setrlimit(kind, (limit, limit))
 
 
+def set_caps(plan: Plan) -> None:
+    cap(resource.RLIMIT_CORE, 0)
+    cap(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
+    cap(resource.RLIMIT_FSIZE, plan.disk_mb * MB)
+    # The timer in `serve` is exact. This is for code that turns it off.
+    cap(resource.RLIMIT_CPU, math.ceil(time.process_time() + plan.cpu_seconds) + 1)
+
+
 def main() -> None:
     """The entry point where runs are not forked from a warm server."""
     plan = Plan.from_argument(sys.argv[1])
     libraries.preload(plan)
+    set_caps(plan)
     serve(plan)
 
 
@@ -49,11 +58,6 @@ def serve(plan: Plan) -> NoReturn:
     # One stream keeps the two in order; whole lines survive a time-out.
     stream = open(1, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
     vars(sys).update(stdout=stream, stderr=stream, __stdout__=stream, __stderr__=stream)
-    cap(resource.RLIMIT_CORE, 0)
-    cap(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES)
-    cap(resource.RLIMIT_FSIZE, plan.disk_mb * MB)
-    # The timer below is exact. This is for code that turns it off.
-    cap(resource.RLIMIT_CPU, math.ceil(time.process_time() + plan.cpu_seconds) + 1)
     os.write(1, READY)
 
     code = marshal.loads(sys.stdin.buffer.read())
@@ -64,8 +68,9 @@ def serve(plan: Plan) -> NoReturn:
         if threading := sys.modules.get("threading"):
             threading._shutdown()
         atexit._run_exitfuncs()
-        with suppress(ValueError):
-            stream.flush()
+        for used in (sys.stdout, sys.stderr, stream):
+            with suppress(AttributeError, ValueError):  # Replaced or closed by the code.
+                used.flush()
     except MemoryError:
         status = EXIT_MEMORY
     finally:
@@ -80,6 +85,10 @@ def _run(code: str, script: ModuleType) -> int:
             print(stop.code, file=sys.stderr)
         return 1 if stop.code else 0
     except BaseException as error:
+        if isinstance(error, ModuleNotFoundError):
+            error.add_note(f"Available: the standard library, {', '.join(libraries.PACKAGES)}.")
+        elif isinstance(error, PermissionError):
+            error.add_note("Code here has no network, no other processes, and no files but its own.")
         _print_traceback(error)
         if isinstance(error, MemoryError):
             return EXIT_MEMORY

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from . import scratch, snippet
-from .wire import HEADER, MAX_THREADS, MB, Plan, SandboxFailure, pack
+from .wire import CUT, HEADER, MAX_THREADS, MB, Plan, SandboxFailure, pack
 
 if sys.platform == "darwin":
     from . import macos as system
@@ -22,6 +22,7 @@ else:
 
 FORKS_WARM = system.FORKS_WARM
 _TICK_S = 0.02
+_GATHER_S = 0.001
 _KEPT_BYTES = 2**16
 # A run that is ready for the CPU but gets less than this share of a core is given up.
 _STARVED_SHARE = 0.005
@@ -66,6 +67,7 @@ class Run:
     def __init__(self, plan: Plan, jail: system.Jail, folder: scratch.Scratch) -> None:
         self._plan, self._folder = plan, folder
         self._head = self._tail = b""
+        self._printed = 0
         self._reaped = False
         code, self._code = os.pipe()
         self._output, output = os.pipe()
@@ -108,7 +110,8 @@ class Run:
         self._folder.require_room(used)
         if used > self._plan.disk_mb * MB:
             ending = "disk"
-        return {"ending": ending, "status": status, "output": self._head + self._tail, "seconds": seconds}
+        output = self._head + (CUT.encode() if self._printed > 2 * _KEPT_BYTES else b"") + self._tail
+        return {"ending": ending, "status": status, "output": output, "seconds": seconds}
 
     def end(self) -> None:
         self._kill()
@@ -123,13 +126,14 @@ class Run:
                 raise SandboxFailure(f"a run could not start: {said.decode(errors='replace') or 'killed'}")
             said += chunk
 
-    def _collect(self) -> bool:
-        """Keep the two ends of the output. False once it is closed."""
+    def _collect(self) -> int:
+        """Read some output and keep its two ends. Zero once it is closed."""
         chunk = os.read(self._output, _KEPT_BYTES)
+        self._printed += len(chunk)
         room = _KEPT_BYTES - len(self._head)
         self._head += chunk[:room]
         self._tail = (self._tail + chunk[room:])[-_KEPT_BYTES:]
-        return bool(chunk)
+        return len(chunk)
 
     def _watch(self, connection: socket.socket, exits: int) -> tuple[str, int]:
         plan = self._plan
@@ -140,8 +144,12 @@ class Run:
             ready = select.select(sources, [], [], _TICK_S)[0]
             if connection.fileno() in ready:
                 raise EOFError
-            if self._output in ready and not self._collect():
-                sources.remove(self._output)
+            if self._output in ready:
+                if not (size := self._collect()):
+                    sources.remove(self._output)
+                elif size < _KEPT_BYTES // 2:
+                    # Let lines gather: waking a reader for each would cost the code its CPU time.
+                    select.select([exits], [], [], _GATHER_S)
             if exits in ready:
                 os.read(exits, _KEPT_BYTES)
                 pid, status, usage = os.wait4(self._pid, os.WNOHANG)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 HEADER = struct.Struct("!I")
 MB = 2**20
 MAX_THREADS = 256
+CUT = "\n[... output cut ...]\n"
 
 
 class Plan(NamedTuple):
