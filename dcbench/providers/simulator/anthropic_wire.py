@@ -146,7 +146,7 @@ class MessagesWire(Wire):
     def events(self, call: Call, reply: Json) -> Iterator[bytes]:
         ending = {key: reply[key] for key in ("stop_reason", "stop_sequence", "stop_details", "container")}
         usage = reply["usage"] | {"output_tokens": 0, "output_tokens_details": None}
-        opening = reply | dict.fromkeys(ending) | {"content": [], "usage": usage}
+        opening: Json = reply | dict.fromkeys(ending) | {"content": [], "usage": usage}
         yield event({"type": "message_start", "message": opening})
         for index, block in enumerate(reply["content"]):
             deltas = [{"type": "text_delta", "text": piece} for piece in pieces(block.get("text", ""))]

@@ -61,10 +61,8 @@ def _write(call: Call, settings: SimSettings, random: Random) -> Completion:
     slip = random.choice(settings.slips) if random.random() < settings.slip_rate else None
     match role:
         case "curator":
-            was_cut_off = (
-                bool(own) and "<cheatsheet>" in texts[own[-1]] and "</cheatsheet>" not in texts[own[-1]]
-            )
-            return Completion(curate(prompt, slip, was_cut_off, settings.reply_chars, random))
+            shorter = bool(own) and "shorter" in texts[-1]
+            return Completion(curate(prompt, slip, shorter, settings.reply_chars, random))
         case "playbook_curator":
             return Completion(reviewers.edit_playbook(prompt, slip))
         case "reflector":

@@ -18,6 +18,7 @@ _MATCHED_BREAKPOINTS = 80
 _TTL_S = {"30m": 1800.0, "12h": 43200.0}
 _UNITS = {"requests": "RPM", "tokens": "TPM", "input_tokens": "TPM", "output_tokens": "TPM"}
 _INVALID = "invalid_request_error"
+_WHICH_LIMIT = "for {model} on {resource} per min ({unit}): Limit {limit}, Requested {requested}."
 
 # kind: status, type, code, message
 _ERRORS: dict[str, tuple[int, str, str | None, str]] = {
@@ -29,18 +30,8 @@ _ERRORS: dict[str, tuple[int, str, str | None, str]] = {
         "Your input of {tokens} tokens exceeds the context window of this model. "
         "This model's maximum context length is {limit} tokens.",
     ),
-    "throttled": (
-        429,
-        "{resource}",
-        "rate_limit_exceeded",
-        "Rate limit reached for {model} on {resource} per min ({unit}): Limit {limit}, Requested {requested}.",
-    ),
-    "over_quota": (
-        429,
-        "{resource}",
-        "rate_limit_exceeded",
-        "Request too large for {model} on {resource} per min ({unit}): Limit {limit}, Requested {requested}.",
-    ),
+    "throttled": (429, "{resource}", "rate_limit_exceeded", "Rate limit reached " + _WHICH_LIMIT),
+    "over_quota": (429, "{resource}", "rate_limit_exceeded", "Request too large " + _WHICH_LIMIT),
     "crowded": (429, "requests", "rate_limit_exceeded", "Too many concurrent requests: Limit {limit}."),
     "429": (429, "requests", "rate_limit_exceeded", "Rate limit reached for {model}."),
     "500": (500, "server_error", None, "The server had an error while processing your request."),

@@ -15,7 +15,8 @@ _ROLE_BY_REPLY_TAG: dict[str, Role] = {
 }
 _CURATING_WORDS = ("curator", "curate ", "rewrite", "revise", "update", "new cheatsheet", "next cheatsheet")
 _QUESTION = re.compile(r"Question #(\d+):\n")
-_EXAMPLE = re.compile(r"### Example from question (\d+).*\n")
+_EXAMPLE = re.compile(r"### Example from question (\d+).{0,80}\n")
+_BATCHED_ATTEMPT = re.compile(r"### Attempt at question \d+\n")
 _ANSWER = re.compile(r"<answer>([^<]*)</answer>")
 _FEEDBACK = re.compile(r"\nFeedback:(.*)")
 
@@ -52,7 +53,9 @@ class Prompt:
     def __init__(self, text: str) -> None:
         self.text = text
         first = _FIRST_SECTION.search(text)
-        self.instructions = text[: first.start()] if first else text
+        self._slots_start = first.start() if first else len(text)
+        slots_end = max(text.rfind("\n</"), self._slots_start)
+        self.instructions = text[: self._slots_start] + text[slots_end:]
 
     @property
     def role(self) -> Role:
@@ -67,7 +70,7 @@ class Prompt:
         return "generator"
 
     def section(self, name: str) -> str | None:
-        start = self.text.find(f"\n<{name}>\n", len(self.instructions))
+        start = self.text.find(f"\n<{name}>\n", self._slots_start)
         end = self.text.rfind(f"\n</{name}>")
         return self.text[start + len(name) + 4 : end] if 0 <= start < end else None
 
@@ -84,8 +87,7 @@ class Prompt:
     def attempts(self) -> list[Attempt]:
         """What there is to learn from: the latest attempts, or else the retrieved ones."""
         if (section := self.section("attempt")) is not None:
-            questions = self.questions()
-            return list(map(Attempt, questions, _split_attempts(section, len(questions))))
+            return list(map(Attempt, self.questions(), _BATCHED_ATTEMPT.split(section)[1:] or [section]))
         retrieved = self.section("earlier_attempts")
         if examples := _numbered(_EXAMPLE, self.text if retrieved is None else retrieved):
             return [Attempt(example, example.text.partition("Attempt:")[2]) for example in examples]
@@ -97,12 +99,3 @@ class Prompt:
 def _numbered(heading: re.Pattern[str], text: str) -> list[Question]:
     pieces = heading.split(text)
     return list(map(Question, pieces[1::2], pieces[2::2]))
-
-
-def _split_attempts(text: str, count: int) -> list[str]:
-    """A batch's attempts each end with an answer, and perhaps a line of feedback."""
-    if count > 1:
-        ends = [found.end() for found in re.finditer(r"</answer>(?:\s*\nFeedback:.*)?", text)]
-        if len(ends) == count:
-            return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-    return [text] * count

@@ -98,7 +98,7 @@ class Service:
             settings = self._defaults if request.settings is None else _parse_settings(request.settings)
             call = wire.parse(request.body)
             account = self._account(wire, call.model, settings, arrived)
-        except (Rejection, DecodeError, ValueError) as error:
+        except (Rejection, DecodeError, ValueError, RecursionError) as error:
             rejection = error if isinstance(error, Rejection) else Rejection("invalid", reason=error)
             status, body = wire.error(rejection, "")
             connection.send(response(status, json.encode(body)))
