@@ -24,8 +24,8 @@ class Skill:
     discovery: float  # the chance of thinking of code unprompted
 
 
-_SMALL = Skill(tries=10, discovery=0.15)
-_LARGE = Skill(tries=30, discovery=0.3)
+_SMALL = Skill(tries=4, discovery=0.15)
+_LARGE = Skill(tries=14, discovery=0.3)
 
 
 class Generator:
