@@ -5,7 +5,6 @@ from typing import Any
 from msgspec import Struct
 
 from dcbench.providers.contract import Reply, ReplyStatus, Request, Usage
-from dcbench.providers.faults import ProviderError, classify
 from dcbench.providers.models import Model
 from dcbench.providers.text import well_formed
 from dcbench.providers.wire import Json, count, optional_text, shaped, turns, unusable, usage_of
@@ -40,7 +39,6 @@ class _Choice(Struct):
     message: _Message | None = None
     delta: _Message | None = None
     finish_reason: str | None = None
-    error: Any = None
 
 
 class _Completion(Struct):
@@ -65,13 +63,11 @@ def cache_options(model: Model) -> Json:
     return {"prompt_cache_options": {"mode": "explicit", **chosen}}
 
 
-def read(model: Model, request: Request, body: Json) -> Reply:
+def read(model: Model, body: Json) -> Reply:
     choices = shaped(body, _Completion, model).choices
     if not choices:
         raise unusable("it has no choices")
     choice = choices[0]
-    if choice.error:
-        raise classify(ProviderError.read(200, choice.error), {}, model, request.max_tokens)
     message = choice.message or _Message()
     if not choice.finish_reason and not message.text:
         raise unusable("it has neither text nor an ending")
@@ -85,6 +81,14 @@ def read(model: Model, request: Request, body: Json) -> Reply:
         read_usage(body.get("usage")),
         _billed(model, body.get("usage")),
     )
+
+
+def choice_error(body: Json) -> Any:
+    """Where OpenRouter reports a failure that came after the text had begun."""
+    match body:
+        case {"choices": [{"error": error}, *_]}:
+            return error
+    return None
 
 
 def read_event(model: Model, event: Any) -> tuple[str, ReplyStatus | None]:

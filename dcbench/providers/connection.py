@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import aiohttp
+import anyio
 import httpx2
 import msgspec
 
@@ -14,8 +15,8 @@ from dcbench.providers.faults import ProviderError, classify
 from dcbench.providers.models import Model
 from dcbench.providers.text import quotable
 from dcbench.providers.transport import Transport
+from dcbench.providers.wire import Json
 
-Json = dict[str, Any]
 _NO_KEY = "no-key"  # the SDKs insist on one, and would otherwise look in the worker's environment
 
 
@@ -40,7 +41,18 @@ class Connection:
         else:
             self._client = self._sdk.AsyncAnthropic(**options, open_telemetry=False)
         # Both SDKs add headers from this process's environment, with no public way to decline.
-        self._client._custom_headers = dict(model.account_headers)
+        self._client._custom_headers = {}
+        # Every header is copied several times a call, so drop those that only describe this machine.
+        telemetry = [name for name in self._client.default_headers if name.lower().startswith("x-stainless")]
+        self._client._custom_headers = {
+            **dict.fromkeys(telemetry, self._sdk.omit),
+            "Accept-Encoding": "gzip",
+            **dict(model.account_headers),
+        }
+        http_client.headers.clear()
+        # Otherwise the first calls would import anyio's backend, and each start a thread to name the platform.
+        anyio.get_available_backends()
+        self._client._platform = "Unknown"
 
     async def post(
         self, model: Model, path: str, body: Json, max_tokens: int = 0
@@ -49,12 +61,15 @@ class Connection:
         content = msgspec.json.encode(body)
         try:
             response = await self._client.post(
-                path, cast_to=httpx2.Response, content=content, options={"headers": model.request_headers}
+                f"{model.base_url}{path}",  # joining a relative path costs the SDK two more parses
+                cast_to=httpx2.Response,
+                content=content,
+                options={"headers": model.request_headers},
             )
         except Exception as error:
             raise self._fault(error, model, max_tokens) from None
-        reply, headers = _decode(response.content), dict(response.headers.items())
-        if not isinstance(reply, dict) or reply.get("error"):
+        reply, headers = _decode(response.content), dict(response.headers.multi_items())
+        if not isinstance(reply, dict):
             raise classify(ProviderError.read(200, reply or "an empty reply"), headers, model, max_tokens)
         return reply, headers
 

@@ -78,7 +78,6 @@ _STATUS_BY_CODE = {
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
     "invalid_prompt": 400,
-    "invalid_request_error": 400,
     "authentication_error": 401,
 }
 
@@ -104,6 +103,7 @@ class ProviderError:
     codes: str
     parameter: str
     body: str
+    inside_success: bool
 
     @classmethod
     def read(cls, status: int, body: Any) -> "ProviderError":
@@ -115,12 +115,12 @@ class ProviderError:
         if upstream := _nested(fields, "metadata", "raw"):  # OpenRouter
             message = f"{message}: {upstream}"
         codes = [fields.get("code"), fields.get("type"), _nested(fields, "details", "error_code")]
-        if status < 300:
+        if inside_success := status < 300:
             status = _status_named(codes) or status
         # A validation error can quote the prompt, whose words must not decide anything.
         own_words = _ECHOED_INPUT.split(str(message), maxsplit=1)[0]
         named = " ".join(code for code in codes if isinstance(code, str))
-        return cls(status, own_words, named, str(fields.get("param") or ""), json.dumps(body))
+        return cls(status, own_words, named, str(fields.get("param") or ""), json.dumps(body), inside_success)
 
     def says(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(f"{self.codes[:200]} {self.message[:1000]}"))
@@ -131,6 +131,7 @@ def classify(
 ) -> PassingFault | LastingFault | Declined:
     status, retry_after = error.status, read_retry_after(headers)
     reason = quotable(f"HTTP {status}: {error.message or error.codes or 'no reason given'}", model)
+    reason += "" if reason.endswith((".", "!", "?")) else "."
     if _MONEY_CODE.search(error.codes) or error.says(_MONEY_TEXT) or status == 402:
         if status == 402 and retry_after is not None:  # OpenRouter, while calls in flight hold the credit
             return PassingFault(reason, True, retry_after)
@@ -154,7 +155,7 @@ def classify(
     if retry_after is None and (delay := _GEMINI_RETRY_DELAY.search(error.body)):
         retry_after = read_wait(delay[1])
     # After a gateway's timeout, or an error inside a 200, the model may well have run.
-    maybe_billed = status < 300 or status in (504, 524)
+    maybe_billed = (error.inside_success and status != 429) or status in (504, 524)
     return PassingFault(reason, status == 429, retry_after, maybe_billed, read_limits(headers))
 
 

@@ -91,9 +91,10 @@ async def _ask_anthropic(route: Route, request: Request, container: Container, k
         except Declined as declined:
             if not replies:
                 raise
-            replies.append(replace(declined.reply, usage=Usage(0, 0)))  # the turns so far were paid for
+            # The turns so far were paid for.
+            replies.append(replace(declined.reply, usage=declined.reply.usage or Usage(0, 0)))
             break
-        replies.append(route.accounted(messages_wire.read(route.model, request, answer), headers))
+        replies.append(route.accounted(messages_wire.read(route.model, answer), headers))
         content = answer.get("content") or []
         blocks += shaped(content, list[_Block], route.model)
         known = _container_id(answer) or known

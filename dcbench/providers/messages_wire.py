@@ -52,7 +52,7 @@ def build(model: Model, request: Request) -> Json:
     }
 
 
-def read(model: Model, request: Request, body: Json) -> Reply:
+def read(model: Model, body: Json) -> Reply:
     message = shaped(body, _Message, model)
     if not message.stop_reason:
         raise unusable("it has no stop reason")

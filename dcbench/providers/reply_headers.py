@@ -11,9 +11,9 @@ from dcbench.providers.contract import Limit, Resource
 
 _FIELDS = ("limit", "remaining", "reset")
 _OPENAI: dict[str, Resource] = {"requests": "requests", "tokens": "tokens", "project-tokens": "tokens"}
-# Anthropic's `tokens` headers only repeat the tighter of its input and output limits.
 _ANTHROPIC: dict[str, Resource] = {
     "requests": "requests",
+    "tokens": "tokens",
     "input-tokens": "input_tokens",
     "output-tokens": "output_tokens",
 }
@@ -36,6 +36,8 @@ def read_limits(headers: Mapping[str, str]) -> dict[Resource, Limit]:
         size, remaining = _number(headers[size_name]), _number(headers.get(remaining_name, ""))
         if size and remaining is not None and (resource not in limits or size < limits[resource].size):
             limits[resource] = Limit(size, min(remaining, size), read_wait(headers.get(reset_name, "")))
+    if "input_tokens" in limits and "output_tokens" in limits:
+        limits.pop("tokens", None)  # Anthropic's then only repeat whichever of the two is tighter just now
     return limits
 
 

@@ -76,7 +76,7 @@ def read(model: Model, body: Json) -> tuple[Reply, str | None]:
         optional_text(ending or response.status),
         optional_text("\n\n".join(thoughts)),
         optional_text(body.get("model")),
-        _read_usage(body.get("usage")),
+        read_usage(body.get("usage")),
         code_runs=code_runs(steps),
     )
     return reply, next((optional_text(item.container_id) for item in items if item.container_id), None)
@@ -89,7 +89,7 @@ def _step(item: _Item) -> Step:
     return code_run(item.code or "", "\n".join(outputs))
 
 
-def _read_usage(usage: Any) -> Usage | None:
+def read_usage(usage: Any) -> Usage | None:
     return usage_of(
         count(usage, "input_tokens"),
         count(usage, "output_tokens"),

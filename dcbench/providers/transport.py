@@ -1,5 +1,6 @@
 """aiohttp under the SDKs. Their own adapter has no TCP keep-alive, without which routers drop a long call."""
 
+import resource
 import socket
 from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ import httpx2
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30)  # the caller sets the overall deadline
 _IDLE_CONNECTION_S = 30
 _PROBE_AFTER_S = 60
+_OPEN_FILES = 10_240  # the most that macOS grants
 
 
 class Transport(httpx2.AsyncBaseTransport):
@@ -21,6 +23,7 @@ class Transport(httpx2.AsyncBaseTransport):
         self._proxy = None if direct or proxy_bypass(address.netloc) else getproxies().get(address.scheme)
         self._tls = httpx2.create_ssl_context() if address.scheme == "https" else None
         self._session: aiohttp.ClientSession | None = None
+        _allow_many_sockets()
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if self._session is None:  # it belongs to the running loop
@@ -61,6 +64,14 @@ class _Body(httpx2.AsyncByteStream):
 
     async def aclose(self) -> None:
         self._response.release()
+
+
+def _allow_many_sockets() -> None:
+    """Shells start with room for 256 or 1,024 open files, fewer than the calls we keep in flight."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
