@@ -24,7 +24,7 @@ def isolated_environment(tmp_path_factory):
     """Keep tests away from the developer's keys, cache and cluster."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.endswith("_API_KEY") or name.startswith(("OPENAI_", "ANTHROPIC_", "RAY_")):
+            if name.endswith(("_API_KEY", "HF_TOKEN")) or name.startswith(("OPENAI_", "ANTHROPIC_", "RAY_")):
                 patch.delenv(name)
         patch.setenv("DCBENCH_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,14 @@ _EMBEDDED = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps it on loopback, on Linux too
     "RAY_task_events_report_interval_ms": "0",  # nobody reads them, and they cost CPU on every message
     "RAY_enable_metrics_collection": "0",
+    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # see _without_agents
 }
+_AGENT_PORTS = (
+    "metrics_agent_port",
+    "metrics_export_port",
+    "dashboard_agent_listen_port",
+    "runtime_env_agent_port",
+)
 _OBJECT_STORE_BYTES = 1 << 30
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -49,7 +56,7 @@ def ray_session(address: str | None, cpus: int) -> Iterator[None]:
 
 def _start(cpus: int) -> None:
     import ray
-    from ray._private import ray_constants
+    from ray._private import ray_constants, services
     from ray._private.node import Node
 
     with ExitStack() as patches:
@@ -59,6 +66,9 @@ def _start(cpus: int) -> None:
         patches.enter_context(patch.object(Node, "start_api_server"))
         patches.enter_context(patch.object(Node, "start_monitor"))  # the autoscaler: nothing to scale here
         patches.enter_context(patch.object(Node, "start_log_monitor"))
+        patches.enter_context(
+            patch.object(services, "start_ray_process", _without_agents(services.start_ray_process))
+        )
         ray.init(
             address="local",
             num_cpus=cpus,
@@ -68,6 +78,26 @@ def _start(cpus: int) -> None:
             _node_ip_address="127.0.0.1",
             **_QUIET,
         )
+
+
+def _without_agents(start_process: Callable[..., Any]) -> Callable[..., Any]:
+    """A raylet starts agents for metrics and runtime environments. We use neither; each takes as long to
+    start as a worker, and one outlives a killed driver by a minute."""
+    from ray import _raylet
+
+    def start(command: list[str], *arguments: Any, **options: Any) -> Any:
+        if Path(command[0]).name == "raylet":
+            flags = dict(word.partition("=")[::2] for word in command)
+            for port in _AGENT_PORTS:
+                _raylet.persist_port(flags["--session_dir"], flags["--node_id"], port, -1)  # -1: not in use
+            # Like an agent, `cat` lives until the raylet closes its input.
+            command = [
+                *command,
+                *(f"--{name}_agent_command=sh -c cat" for name in ("dashboard", "runtime_env")),
+            ]
+        return start_process(command, *arguments, **options)
+
+    return start
 
 
 def _join(address: str) -> None:
