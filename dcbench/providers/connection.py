@@ -50,7 +50,7 @@ class Connection:
             **dict(model.account_headers),
         }
         http_client.headers.clear()
-        # Otherwise the first calls would import anyio's backend, and each start a thread to name the platform.
+        # Else the first calls would import anyio's backend, and each start a thread to name the platform.
         anyio.get_available_backends()
         self._client._platform = "Unknown"
 

@@ -40,7 +40,9 @@ class Pricing:
             self._fixed = _SIMULATED
         self._listing = None if self._fixed else _find_listing(model)
         params = model.config.params
-        self._context = {name: str(params[name]) for name in ("service_tier", "speed") if name in params}
+        self._context: dict[str, str] = {
+            name: str(params[name]) for name in ("service_tier", "speed") if name in params
+        }
         self._by_minute: tuple[int, _Tiers] | None = None
         self._by_day: tuple[date, _Tiers] | None = None
         self.known = self._fixed is not None or self._listing is not None

@@ -65,3 +65,10 @@ def test_cache_is_written_only_when_asked_and_then_read(ask, wire):
     assert plain.usage.cache_write_tokens == 0
     assert read.usage.cached_tokens == written.usage.cache_write_tokens > 2000
     assert read.cost_usd < plain.cost_usd < written.cost_usd
+
+
+def test_code_tool_request_is_understood(ask, wire):
+    reply = ask(wire, prompt(code_session="shard"))
+    assert reply.status == "ok"
+    assert reply.text
+    assert reply.cost_usd > 0
