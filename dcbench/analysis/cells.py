@@ -77,8 +77,8 @@ def read_cells(database: Database) -> list[Cell]:
     """In the order of the config."""
     shards = fetch(
         database,
-        "SELECT shard, task, model, approach, seed, method, feedback, batch, simulated, planned, source "
-        "FROM current_shards",
+        "SELECT shard, task, model, approach, seed, method, feedback, batch, simulated, source, "
+        "planned, holdout_planned FROM current_shards",
     )
     verdicts = database.sql(
         "SELECT shard, list(position), list(question_id), list(correct::TINYINT) "

@@ -13,6 +13,7 @@ from dcbench.storage.rows import Row
 CONTROL_METHOD = "empty"
 USAGE = ("input_tokens", "output_tokens", "cost_usd")
 FAULTS = ("no_answer", "truncated", "refused", "overflow", "rejected_sheets")
+HELD_OUT = ("holdout_accuracy", "holdout_accuracy_low", "holdout_accuracy_high", "holdout_cost_usd")
 
 # Each role that made a call adds its own USAGE columns, such as `curator_cost_usd`.
 COLUMNS: dict[str, type] = {
@@ -25,6 +26,7 @@ COLUMNS: dict[str, type] = {
     "test": str,
     **dict.fromkeys(("cost_usd", "cost_per_correct_usd"), float),
     **dict.fromkeys(("input_tokens", "output_tokens", *FAULTS), int),
+    **dict.fromkeys(HELD_OUT, float),
     "method": str,
     "feedback": str,
     "batch": int,
@@ -38,9 +40,24 @@ _FAULTS_BY_SHARD = """
         sum_if_all_known(rejected_sheets) AS rejected_sheets
     FROM result_rows WHERE checkpoint IS NULL GROUP BY shard
 """
-_USAGE_BY_ROLE = f"""
-    SELECT shard, role, {", ".join(f"sum_if_all_known({name}) AS {name}" for name in USAGE)}
-    FROM call_rows WHERE checkpoint IS NULL GROUP BY shard, role
+_USAGE_BY_ROLE = """
+    SELECT shard, role, sum_if_all_known(cost_usd) AS cost_usd,
+        sum_if_all_known(input_tokens) AS input_tokens, sum_if_all_known(output_tokens) AS output_tokens
+    FROM call_rows WHERE checkpoint IS NULL GROUP BY shard, role ORDER BY role
+"""
+_HELD_OUT_BY_SHARD = """
+    WITH last_checkpoint AS (
+        SELECT shard, count(*) AS n, count_if(correct) AS correct
+        FROM result_rows JOIN current_shards USING (shard)
+        WHERE checkpoint = list_max(checkpoints) GROUP BY shard
+    ), spending AS (
+        SELECT shard, sum_if_all_known(cost_usd) AS cost_usd
+        FROM call_rows WHERE checkpoint IS NOT NULL GROUP BY shard
+    )
+    SELECT shard, n, correct, n * len(checkpoints) = holdout_planned AS finished,
+        if(spending.shard IS NULL, 0.0, cost_usd) AS cost_usd
+    FROM current_shards LEFT JOIN last_checkpoint USING (shard) LEFT JOIN spending USING (shard)
+    WHERE holdout_planned > 0
 """
 
 
@@ -49,10 +66,9 @@ def leaderboard(database: Database, only: Selection | None = None, control: str 
     cells = read_cells(database)
     if control is not None:
         select([cell.names for cell in cells], {"approach": [control]})
-    faults = {row["shard"]: row for row in fetch(database, _FAULTS_BY_SHARD)}
-    usage: dict[str, list[Row]] = {}
-    for row in fetch(database, _USAGE_BY_ROLE):
-        usage.setdefault(row["shard"], []).append(row)
+    holds_out = any(chain.shard["holdout_planned"] for cell in cells for chain in cell.chains)
+    faults, usage = _by_shard(database, _FAULTS_BY_SHARD), _by_shard(database, _USAGE_BY_ROLE)
+    held_out = _by_shard(database, _HELD_OUT_BY_SHARD) if holds_out else {}
     roles = sorted({row["role"] for rows in usage.values() for row in rows}, key=_generator_first)
     usual = _usual_question_sets(cells)
 
@@ -64,11 +80,10 @@ def leaderboard(database: Database, only: Selection | None = None, control: str 
         baseline, control_marks = _control(group, control)
         rows = []
         for cell in group:
-            shards = [chain.shard["shard"] for chain in cell.chains]
             whole = cell.finished and cell.question_sets == usual[cell.task]
             row = dict.fromkeys(COLUMNS) | cell.names | cell.kind | _accuracy(cell)
-            row |= _usage(cell, [each for shard in shards for each in usage.get(shard, ())], roles)
-            row |= {name: _total(faults[s][name] for s in shards if s in faults) for name in FAULTS}
+            row |= _usage(cell, _rows_of(cell, usage), roles) | _held_out(_rows_of(cell, held_out))
+            row |= {name: _total(each[name] for each in _rows_of(cell, faults)) for name in FAULTS}
             if row["correct"] and row["cost_usd"] is not None:
                 row["cost_per_correct_usd"] = row["cost_usd"] / row["correct"]
             marks = [*cell.marks, *(["unequal"] if cell.finished and not whole else []), *control_marks]
@@ -80,6 +95,26 @@ def leaderboard(database: Database, only: Selection | None = None, control: str 
             rows.append((row | {"marks": ", ".join(marks)}, whole and cell.n > 0))
         table += _ranked(rows)
     return with_holm(select(table, only))
+
+
+def _by_shard(database: Database, query: str) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {}
+    for row in fetch(database, query):
+        rows.setdefault(row["shard"], []).append(row)
+    return rows
+
+
+def _rows_of(cell: Cell, by_shard: dict[str, list[Row]]) -> list[Row]:
+    return [row for chain in cell.chains for row in by_shard.get(chain.shard["shard"], ())]
+
+
+def _held_out(shards: list[Row]) -> Row:
+    """The accuracy with the final memory, once every seed has it, and the cost of all checkpoints."""
+    if not shards:
+        return {}
+    finished = all(shard["finished"] for shard in shards)
+    estimate = statistics.accuracy([(shard["correct"], shard["n"]) for shard in shards if finished])
+    return dict(zip(HELD_OUT, (*estimate[:3], _total(shard["cost_usd"] for shard in shards)), strict=True))
 
 
 def _accuracy(cell: Cell) -> Row:

@@ -117,7 +117,7 @@ def identify(path: Path, given: Overrides) -> Run:
     named = _FILE_NAME.fullmatch(stem)
     folder_task, provider = _from_folders(path)
     task = given.task or params.task or folder_task
-    model = given.model or params.model_name or (named and provider + named["model"])
+    model = given.model or params.model_name or (named and (provider if after_time else "") + named["model"])
     approach = given.approach or params.approach_name or (named and named["approach"])
     if not model or not approach:
         raise InputError(

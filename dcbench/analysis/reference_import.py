@@ -42,7 +42,7 @@ def import_runs(paths: Sequence[Path], out: Path, given: Overrides | None = None
         elif _checked_rows(run := identify(path, given)):
             runs.append(run)
         else:
-            outcomes.append(Imported(path, None, 0, ["skipped: it is empty"]))
+            outcomes.append(Imported(path, None, 0, ["skipped: it has no whole row"]))
     if not runs:
         details = "".join(f" {outcome.path} was {outcome.notes[0]}." for outcome in outcomes[:3])
         raise InputError(f"found no results in {', '.join(map(str, paths))}.{details}")

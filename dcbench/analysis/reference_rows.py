@@ -46,7 +46,7 @@ class ReferenceFile(NamedTuple):
 
 def read_rows(path: Path) -> ReferenceFile:
     rows: list[ReferenceRow] = []
-    broken: tuple[int, ValueError] | None = None
+    broken: tuple[int, Exception] | None = None
     try:
         with path.open("rb") as file:
             for number, line in enumerate(file, 1):
@@ -59,9 +59,8 @@ def read_rows(path: Path) -> ReferenceFile:
                 except msgspec.ValidationError as error:
                     raise InputError(f"{path}, line {number}: not a row of results: {error}.") from error
                 except (ValueError, RecursionError) as error:
-                    broken = number, ValueError(getattr(error, "msg", error))
-                    # More after a whole object means that lines were joined, not that one was cut.
-                    if not rows or str(broken[1]) == "Extra data":
+                    broken = number, error
+                    if not _is_cut_short(error) or not (rows or line.startswith(b"{")):
                         raise _not_json(path, *broken) from error
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
@@ -111,5 +110,12 @@ def _encodable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _not_json(path: Path, number: int, error: ValueError) -> InputError:
-    return InputError(f"{path}, line {number}: each line must be one JSON object, in UTF-8 ({error}).")
+def _is_cut_short(error: Exception) -> bool:
+    if isinstance(error, UnicodeDecodeError):
+        return error.end >= len(error.object.rstrip())
+    return isinstance(error, json.JSONDecodeError) and error.msg != "Extra data"  # that is two lines joined
+
+
+def _not_json(path: Path, number: int, error: Exception) -> InputError:
+    why = getattr(error, "msg", error)
+    return InputError(f"{path}, line {number}: each line must be one JSON object, in UTF-8 ({why}).")

@@ -1,15 +1,16 @@
 """Grading stored outputs again. No model is called, and no output changes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dcbench.analysis.selection import Selection, select
 from dcbench.errors import InputError
 from dcbench.scoring import Grader, ScorerSpec, Verdict
+from dcbench.storage.files import damaged
 from dcbench.storage.folder import Folder
 from dcbench.storage.lookup import texts_by_id
 from dcbench.storage.rows import Row
@@ -19,6 +20,21 @@ KeyLookup = Callable[[int, int | None], str | None]  # (position, checkpoint); N
 
 _GRADE = ("target", "answer", "correct", "status", "graded_by")
 _UNANSWERED = ("refused", "overflow")
+
+
+_Place = tuple[str, int, int | None]
+
+
+class _Attempt(NamedTuple):
+    shard: str
+    position: int
+    checkpoint: int | None
+    question_id: int
+    output_id: int | None
+    target: str
+    correct: bool
+    status: str
+    graded_by: str
 
 
 class Rescored(NamedTuple):
@@ -47,44 +63,22 @@ def regrade(
     everything: bool = False,
 ) -> int:
     """Bring these shards' rows up to date with their grader and keys. Returns how many verdicts changed."""
-    if not graders:
+    store.flush()
+    stale: dict[_Attempt, str] = {}  # and the key to grade it by
+    for attempt in _attempts(store.folder, graders):
+        lookup = keys.get(attempt.shard) if keys else None
+        key = lookup(attempt.position, attempt.checkpoint) if lookup else None
+        if (
+            everything
+            or attempt.graded_by != graders[attempt.shard].name
+            or key not in (None, attempt.target)
+        ):
+            stale[attempt] = attempt.target if key is None else key
+    if not stale:
         return 0
-    shards = pa.array(graders, pa.string())
-    changed = 0
-
-    def stale_keys(table: pa.Table) -> dict[int, str]:
-        indexes = pc.indices_nonzero(pc.is_in(table["shard"], shards))
-        names = ("shard", "position", "checkpoint", "target", "graded_by")
-        columns = (column.to_pylist() for column in table.select(names).take(indexes).columns)
-        stale = {}
-        for index, shard, position, checkpoint, target, by in zip(indexes.to_pylist(), *columns, strict=True):
-            key = keys[shard](position, checkpoint) if keys and shard in keys else None
-            if everything or by != graders[shard].name or key not in (None, target):
-                stale[index] = target if key is None else key
-        return stale
-
-    def change(table: pa.Table) -> pa.Table | None:
-        nonlocal changed
-        if not (stale := stale_keys(table)):
-            return None
-        rows = table.select(["shard", "question_id", "output_id", *_GRADE]).to_pylist()
-        texts = texts_by_id(
-            store.folder, (rows[i][name] for i in stale for name in ("question_id", "output_id"))
-        )
-        for index, key in stale.items():
-            row = rows[index]
-            output, question = texts.get(row["output_id"], ""), texts[row["question_id"]]
-            grade = grade_columns(graders[row["shard"]], row["status"], output, key, question)
-            changed += grade["correct"] != row["correct"]
-            row |= grade
-        for name in _GRADE:
-            field = table.schema.field(name)
-            values = pa.array([row[name] for row in rows], field.type)
-            table = table.set_column(table.schema.get_field_index(name), field, values)
-        return table
-
-    store.rewrite_results(change)
-    return changed
+    grades = _grade(store.folder, graders, stale)
+    store.rewrite_results(lambda table: _with_grades(table, grades))
+    return sum(grades[attempt[:3]]["correct"] != attempt.correct for attempt in stale)
 
 
 def rescore(path: Path, only: Selection | None = None, scorer: ScorerSpec | None = None) -> Rescored:
@@ -110,19 +104,50 @@ def rescore(path: Path, only: Selection | None = None, scorer: ScorerSpec | None
     return Rescored(len(free), changed, len(told))
 
 
+def _attempts(folder: Folder, graders: Mapping[str, Grader]) -> Iterator[_Attempt]:
+    for part in folder.scan("results", list(_Attempt._fields)) if graders else ():
+        rows = zip(*part.to_pydict().values(), strict=True)
+        yield from (_Attempt(*row) for row in rows if row[0] in graders)
+
+
+def _grade(folder: Folder, graders: Mapping[str, Grader], keys: dict[_Attempt, str]) -> dict[_Place, Row]:
+    """In one pass over the texts, which may be far larger than memory."""
+    questions = texts_by_id(folder, (attempt.question_id for attempt in keys))
+    waiting: dict[int | None, list[_Attempt]] = {}
+    for attempt in keys:
+        waiting.setdefault(attempt.output_id, []).append(attempt)
+    grades = {}
+    stored = (pair for part in folder.scan("texts") for pair in zip(*part.to_pydict().values(), strict=True))
+    for identifier, output in chain([(None, "")], stored):
+        for attempt in waiting.pop(identifier, ()):
+            grader, question = graders[attempt.shard], questions[attempt.question_id]
+            grades[attempt[:3]] = grade_columns(grader, attempt.status, output, keys[attempt], question)
+    if waiting:
+        raise damaged(folder.path / "texts", f"{len(waiting)} outputs are not in it")
+    return grades
+
+
+def _with_grades(table: pa.Table, grades: dict[_Place, Row]) -> pa.Table | None:
+    places = zip(*table.select(_Attempt._fields[:3]).to_pydict().values(), strict=True)
+    old = table.select(_GRADE).to_pylist()
+    new = [grades.get(place, row) for place, row in zip(places, old, strict=True)]
+    if new == old:
+        return None
+    for name in _GRADE:
+        field = table.schema.field(name)
+        values = pa.array([row[name] for row in new], field.type)
+        table = table.set_column(table.schema.get_field_index(name), field, values)
+    return table
+
+
 def _check_keys(folder: Folder, graders: Mapping[str, Grader], tasks: Mapping[str, str]) -> None:
-    distinct = {
-        (graders[row["shard"]], row["target"], row["question_id"]): row
-        for part in folder.scan("results", ["shard", "position", "target", "question_id"])
-        for row in part.to_pylist()
-        if row["shard"] in graders
-    }
+    distinct = {(graders[a.shard], a.target, a.question_id): a for a in _attempts(folder, graders)}
     questions = texts_by_id(folder, (question for _, _, question in distinct))
-    for (grader, key, question), row in distinct.items():
+    for (grader, key, question), attempt in distinct.items():
         try:
             grader.check_key(key, questions[question])
         except ValueError as error:
             raise InputError(
-                f"task {tasks[row['shard']]}, position {row['position']}: scorer {grader.name} cannot read "
+                f"task {tasks[attempt.shard]}, position {attempt.position}: scorer {grader.name} cannot read "
                 f"the key {key[:80]!r}: {error}. Nothing was changed; --task limits which are rescored."
             ) from error

@@ -2,8 +2,11 @@
 
 CREATE MACRO sum_if_all_known(x) AS CASE WHEN count(x) = count(*) THEN sum(x) END;
 
-CREATE MACRO is_planned(position, checkpoint, planned) AS
-    checkpoint IS NOT NULL OR position IS NULL OR position < planned;
+-- A lower `limit` leaves rows on disk that are no longer part of the shard.
+CREATE MACRO is_planned(position, checkpoint, planned, checkpoints) AS CASE
+    WHEN checkpoint IS NULL THEN position IS NULL OR position < planned
+    ELSE coalesce(list_contains(checkpoints, checkpoint), true)
+END;
 
 CREATE VIEW current_shards AS
 SELECT * REPLACE (
@@ -17,7 +20,7 @@ SELECT s.task, s.model, s.approach, s.seed, r.*, s.method, s.feedback, s.batch, 
     coalesce(len(list_filter(r.curations, lambda c: NOT c.admitted)), if(s.source IS NULL, 0, NULL))
         AS rejected_sheets
 FROM stored_results r JOIN current_shards s USING (shard)
-WHERE is_planned(r.position, r.checkpoint, s.planned);
+WHERE is_planned(r.position, r.checkpoint, s.planned, s.checkpoints);
 
 CREATE VIEW graded_rows AS
 SELECT *,
@@ -31,12 +34,12 @@ WINDOW chain AS (PARTITION BY task, model, approach, seed, shard, checkpoint ORD
 CREATE VIEW call_rows AS
 SELECT s.task, s.model, s.approach, s.seed, c.*, s.method, s.feedback, s.batch, s.simulated
 FROM stored_calls c JOIN current_shards s USING (shard)
-WHERE is_planned(c.position, c.checkpoint, s.planned);
+WHERE is_planned(c.position, c.checkpoint, s.planned, s.checkpoints);
 
 CREATE VIEW code_run_rows AS
 SELECT s.task, s.model, s.approach, s.seed, c.*, s.method, s.feedback, s.batch, s.simulated
 FROM stored_code_runs c JOIN current_shards s USING (shard)
-WHERE is_planned(c.position, c.checkpoint, s.planned);
+WHERE is_planned(c.position, c.checkpoint, s.planned, s.checkpoints);
 
 CREATE VIEW shards AS
 WITH progress AS (
@@ -45,7 +48,7 @@ WITH progress AS (
         count(*) FILTER (checkpoint IS NULL AND correct) AS correct,
         count(checkpoint) AS holdout_done
     FROM stored_results JOIN stored_shards USING (shard)
-    WHERE is_planned(position, checkpoint, planned)
+    WHERE is_planned(position, checkpoint, planned, checkpoints)
     GROUP BY shard
 ), spending AS (
     -- Every call that was paid for, whether or not the other views show it.
@@ -59,7 +62,7 @@ SELECT task, model, approach, seed,
         ELSE state
     END AS state,
     reason, planned, coalesce(done, 0) AS done, coalesce(correct, 0) AS correct,
-    coalesce(holdout_planned, 0) AS holdout_planned, coalesce(holdout_done, 0) AS holdout_done,
+    coalesce(holdout_planned, 0) AS holdout_planned, coalesce(holdout_done, 0) AS holdout_done, checkpoints,
     coalesce(calls, 0) AS calls,
     if(calls IS NULL AND source IS NULL, 0, cost_usd) AS cost_usd,
     coalesce(known_cost_usd, 0) AS known_cost_usd,

@@ -21,12 +21,14 @@ _READING = {
 }  # MULTI: PIVOT
 
 
-def connect(path: Path | str, texts: bool = True, own_tables: Mapping[str, Path] | None = None) -> Database:
-    """All of VIEWS. Without `texts` it opens faster, and the views lack their long text columns."""
+def connect(
+    path: Path | str, texts: bool = True, sealed: bool = False, own_tables: Mapping[str, Path] | None = None
+) -> Database:
+    """All of VIEWS. The options are those of `snapshot`."""
     for name in own_tables or {}:
         if name.lower() in VIEWS:
             raise InputError(f"'{name}' is one of dcbench's views. Give your table another name.")
-    database = snapshot(path, texts, own_tables)
+    database = snapshot(path, texts, sealed, own_tables)
     rows = leaderboard(database)
     by_role = {name: float if name.endswith("usd") else int for row in rows[:1] for name in row}
     schema = pa.schema([(name, _ARROW_TYPES[kind]) for name, kind in (by_role | COLUMNS).items()])

@@ -1,19 +1,20 @@
 """How the leaderboard, comparisons and status look to a person. CSV and JSON get the rows as they are."""
 
-import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
-from dcbench.cli.tables import Column, Format, Row, render
+from dcbench.cli.tables import Column, Format, Row, render, terminal_width
 
 _MARKS = {
     "simulated": "a rule-based stand-in, which says nothing about real models",
     "feedback": "told its verdict or the key after each answer",
     "batch": "answered several questions with each sheet, which is another method",
-    "unfinished": "some planned questions have no answer; not ranked",
-    "unequal": "not the same questions or number of seeds as the others; not ranked",
+    "unfinished": "some planned questions have no answer, so it is not ranked",
+    "unequal": "its questions or its number of seeds differ from the others', so it is not ranked",
     "partly paired": "the control has answered only some of these questions",
     "several controls": "there are several variants of `empty`; choose with --control",
 }
+_ABOUT_THE_CONTROL = ("partly paired", "several controls")
 _FAULTS = {
     "no_answer": "no answer",
     "truncated": "truncated",
@@ -23,58 +24,65 @@ _FAULTS = {
 }
 _METHODS = {
     "wilson": "Accuracy has a 95% Wilson interval.",
-    "t": "Over several seeds, each seed is one observation, with a 95% t interval and test.",
+    "t": "Over several seeds, each seed is one observation, with a 95% t interval.",
     "mcnemar": "On one order, questions are paired (exact McNemar test), which leaves out the variance "
     "between orders.",
 }
-_WIDE = 120  # a terminal with room for the marks beside the numbers
+_DIFFERENCES = "Differences are in points, on shared questions, with 95% intervals."
+_ROOMY = 110  # a terminal with room for the intervals' decimals, and for marks beside the numbers
+_BY_TASK_AND_MODEL = ("task", "model")
 
 
 def leaderboard_text(rows: Sequence[Row], format: Format) -> str:
     columns = [
-        Column("#", lambda row: _count(row["rank"], "-"), numeric=True),
+        Column("#", lambda row: str(row["rank"] or "-"), numeric=True),
         _named("approach"),
-        Column("accuracy %", _accuracy, numeric=True),
+        Column("accuracy %", partial(_estimate, "accuracy", format), numeric=True),
         Column("n", _answered, numeric=True),
     ]
     notes = _method_notes(rows, "interval")
     if controls := dict.fromkeys(row["control"] for row in rows if row["control"]):
+
+        def difference(row: Row) -> str:
+            return "control" if row["control"] == row["approach"] else _estimate("difference", format, row)
+
         title = f"vs {next(iter(controls))}" if len(controls) == 1 else "vs control"
-        columns += [Column(title, _against_control, numeric=True), _p("p Holm", "p_holm")]
-        notes += ["Differences are in points, on shared questions.", *_test_notes(rows)]
+        columns += [Column(title, difference, numeric=True), _p("p Holm", "p_holm")]
+        notes += _test_notes(rows)
     if any(row["cost_usd"] is not None for row in rows):
-        columns.append(Column("cost", lambda row: dollars(row["cost_usd"]), numeric=True))
+        columns.append(_money("cost", "cost_usd"))
     else:
         notes.append("Costs are unknown.")
-    notes = [" ".join(dict.fromkeys(notes))]
-    tables = [_marked_table(columns, rows, format, ("task", "model"), notes)]
-    if format is not Format.latex and (details := _detail_columns(rows)):
-        tables.append(_marked_table([_named("approach"), *details], rows, format, ("task", "model"), None))
-    return "\n\n".join(reversed(tables) if format is Format.table else tables)
+    main = _marked_table(columns, rows, format, [" ".join(dict.fromkeys(notes)), *_mark_notes(rows)])
+    if format is Format.latex:
+        return main
+    # In a terminal the main table comes last, where it stays on the screen.
+    more = [*_details(rows, format), *_held_out(rows, format)]
+    return "\n\n".join([*more, main] if format is Format.table else [main, *more])
 
 
 def pivot_text(rows: Sequence[Row], approaches: Sequence[str], format: Format) -> str:
     """The paper's table: a line for each task and model, a column for each approach."""
-    lines: dict[tuple[str, str], Row] = {}
-    for row in rows:
-        line = lines.setdefault((row["task"], row["model"]), {"task": row["task"], "model": row["model"]})
-        line.setdefault("cells", {})[row["approach"]] = row
+    rows = [row | {"marks": ", ".join(m for m in _marks(row) if m not in _ABOUT_THE_CONTROL)} for row in rows]
+    lines = [
+        group[0] | {"cells": {row["approach"]: row for row in group}}
+        for group in _sections(rows, _BY_TASK_AND_MODEL, share_marks=True)
+    ]
 
-    def cell(approach: str) -> Callable[[Row], str]:
-        def text(line: Row) -> str:
-            if (row := line["cells"].get(approach)) is None:
-                return "-"
-            marks = [mark for mark in _marks(row) if mark not in ("partly paired", "several controls")]
-            marks += [f"n={_answered(row)}"] if row["rank"] is None else []
-            if format is Format.table:
-                return "\n".join([*_accuracy(row).split(" ", 1), *marks])
-            return f"{_accuracy(row)} ({', '.join(marks)})" if marks else _accuracy(row)
+    def cell(approach: str, line: Row) -> str:
+        if (row := line["cells"].get(approach)) is None:
+            return "-"
+        accuracy = _estimate("accuracy", format, row)
+        marks = _marks(row) + [f"n={_answered(row)}"] * (row["rank"] is None)
+        return (
+            "\n".join([*accuracy.split(" ", 1), *marks])
+            if format is Format.table
+            else ", ".join([accuracy, *marks])
+        )
 
-        return text
-
-    columns = [Column(approach, cell(approach), numeric=True) for approach in approaches]
+    columns = [Column(approach, partial(cell, approach), numeric=True) for approach in approaches]
     notes = [" ".join(["In %.", *_method_notes(rows, "interval")]), *_mark_notes(rows)]
-    return render(columns, list(lines.values()), format, [_named("task"), _named("model")], notes)
+    return render(columns, lines, format, [_named(name) for name in _BY_TASK_AND_MODEL], notes)
 
 
 def comparison_text(rows: Sequence[Row], format: Format) -> str:
@@ -82,15 +90,13 @@ def comparison_text(rows: Sequence[Row], format: Format) -> str:
         Column("a - b", lambda row: f"{row['a']} - {row['b']}"),
         Column("n", lambda row: _over_seeds(row["n"], row["seeds"]), numeric=True),
         Column("won:lost", lambda row: f"{row['wins']}:{row['losses']}", numeric=True),
-        Column("difference", _difference, numeric=True),
+        Column("difference", partial(_estimate, "difference", format), numeric=True),
         _p("p", "p_value"),
         _p("p Holm", "p_holm"),
     ]
-    notes = " ".join(
-        ["Differences are in points, on shared questions, with 95% intervals.", *_test_notes(rows)]
-    )
+    notes = [" ".join(_test_notes(rows)), *_mark_notes(rows)]
     return _marked_table(
-        columns, rows, format, ("task", "model" if "model" in rows[0] else "approach"), [notes]
+        columns, rows, format, notes, ("task", "model" if "model" in rows[0] else "approach")
     )
 
 
@@ -100,16 +106,14 @@ def status_text(rows: Sequence[Row], format: Format, summary: Sequence[str]) -> 
 
     columns = [
         _named("approach"),
-        Column("seed", lambda row: _count(row["seed"], "?"), numeric=True),
+        Column("seed", lambda row: "?" if row["seed"] is None else str(row["seed"]), numeric=True),
         _named("state"),
         progress("done", "done", "planned"),
-        *(
-            [progress("held out", "holdout_done", "holdout_planned")]
-            * any(r["holdout_planned"] for r in rows)
-        ),
         Column("right", lambda row: str(row["correct"]), numeric=True),
-        Column("cost", lambda row: dollars(row["cost_usd"]), numeric=True),
+        _money("cost", "cost_usd"),
     ]
+    if any(row["holdout_planned"] for row in rows):
+        columns.insert(-1, progress("held out", "holdout_done", "holdout_planned"))
     stopped: dict[str, list[str]] = {}
     for row in rows:
         if row["reason"] and row["state"] == "stopped":
@@ -120,7 +124,7 @@ def status_text(rows: Sequence[Row], format: Format, summary: Sequence[str]) -> 
         f"Stopped ({names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}): {reason}"
         for reason, names in stopped.items()
     ]
-    return _marked_table(columns, rows, format, ("task", "model"), [*reasons, *summary])
+    return _marked_table(columns, rows, format, [*_mark_notes(rows), *reasons, *summary])
 
 
 def dollars(amount: float | None) -> str:
@@ -131,63 +135,84 @@ def dollars(amount: float | None) -> str:
     return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
+def _details(rows: Sequence[Row], format: Format) -> list[str]:
+    roles = [name.removesuffix("_input_tokens") for name in rows[0] if name.endswith("_input_tokens")]
+
+    def by_role(row: Row) -> str:
+        lines = []
+        for role in roles:
+            read, written, cost = (row[f"{role}_{n}"] for n in ("input_tokens", "output_tokens", "cost_usd"))
+            if read or written or cost:
+                lines.append(f"{role} {_tokens(read)}/{_tokens(written)} {dollars(cost)}")
+        return "\n".join(lines)
+
+    def faults(row: Row) -> str:
+        return "\n".join(f"{label}: {row[name]}" for name, label in _FAULTS.items() if row[name])
+
+    def per_right(row: Row) -> str:
+        return "" if row["cost_per_correct_usd"] is None else dollars(row["cost_per_correct_usd"])
+
+    columns = [
+        Column("per right", per_right, numeric=True),
+        Column("tokens in/out, and cost", by_role),
+        Column("faults", faults),
+    ]
+    columns = [column for column in columns if any(map(column.text, rows))]
+    rows = [row for row in rows if any(column.text(row) for column in columns)]
+    return [_marked_table([_named("approach"), *columns], rows, format)] if rows else []
+
+
+def _held_out(rows: Sequence[Row], format: Format) -> list[str]:
+    columns = [
+        _named("approach"),
+        Column("held out %, final memory", partial(_estimate, "holdout_accuracy", format), numeric=True),
+        _money("held-out cost", "holdout_cost_usd"),
+    ]
+    rows = [row for row in rows if row["holdout_accuracy"] is not None or row["holdout_cost_usd"]]
+    return [_marked_table(columns, rows, format)] if rows else []
+
+
 def _marked_table(
-    columns: list[Column], rows: Sequence[Row], format: Format, by: tuple[str, str], notes: list[str] | None
+    columns: list[Column],
+    rows: Sequence[Row],
+    format: Format,
+    notes: Sequence[str] = (),
+    by: tuple[str, str] = _BY_TASK_AND_MODEL,
 ) -> str:
-    """In a terminal, marks that a whole section shares go in its heading."""
-    groups: dict[tuple[str, str], list[Row]] = {}
-    for row in rows:
-        groups.setdefault((row[by[0]], row[by[1]]), []).append(row)
-    marked = []
-    for group in groups.values():
-        shared = [
-            m for m in _marks(group[0]) if format is Format.table and all(m in _marks(r) for r in group)
-        ]
-        for row in group:
-            heading = f"{row[by[1]]} ({', '.join(shared)})" if shared else row[by[1]]
-            marked.append(
-                row | {by[1]: heading, "marks": ", ".join(m for m in _marks(row) if m not in shared)}
-            )
-    if any(row["marks"] for row in marked):
-        if format is Format.table and shutil.get_terminal_size((_WIDE, 0)).columns < _WIDE:
+    rows = [row for group in _sections(rows, by, share_marks=format is Format.table) for row in group]
+    if any(row["marks"] for row in rows):
+        if _is_narrow(format):
             name = next(column for column in columns if not column.numeric)
             under = Column(name.title, lambda row: "\n ".join([name.text(row), *_marks(row)]))
             columns = [under if column is name else column for column in columns]
         else:
             columns = [*columns, _named("marks")]
-    notes = [] if notes is None else [*notes, *_mark_notes(rows)]
-    return render(columns, marked, format, [_named(name) for name in by], notes)
+    return render(columns, rows, format, [_named(name) for name in by], notes)
 
 
-def _detail_columns(rows: Sequence[Row]) -> list[Column]:
-    roles = [name.removesuffix("_cost_usd") for name in rows[0] if name.endswith("_cost_usd")]
+def _sections(rows: Sequence[Row], by: tuple[str, str], share_marks: bool) -> list[list[Row]]:
+    """With `share_marks`, the marks that all of a section's rows have move into its name."""
+    groups: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        groups.setdefault((row[by[0]], row[by[1]]), []).append(dict(row))
+    for group in groups.values() if share_marks else ():
+        if shared := [mark for mark in _marks(group[0]) if all(mark in _marks(row) for row in group)]:
+            for row in group:
+                row[by[1]] += f" ({', '.join(shared)})"
+                row["marks"] = ", ".join(mark for mark in _marks(row) if mark not in shared)
+    return list(groups.values())
 
-    def by_role(row: Row) -> str:
-        usage = (
-            (r, *(row[f"{r}_{name}"] for name in ("input_tokens", "output_tokens", "cost_usd")))
-            for r in roles
-        )
-        return "\n".join(
-            f"{role} {_tokens(read)}/{_tokens(written)} {dollars(cost)}"
-            for role, read, written, cost in usage
-            if read or written or cost
-        )
 
-    def faults(row: Row) -> str:
-        return ", ".join(f"{label}: {row[name]}" for name, label in _FAULTS.items() if row[name])
-
-    def per_right(row: Row) -> str:
-        return dollars(row["cost_per_correct_usd"]) if row["correct"] else "-"
-
-    columns = [Column("tokens in/out and cost", by_role), Column("faults", faults)]
-    columns = [column for column in columns if any(map(column.text, rows))]
-    if any(row["cost_per_correct_usd"] is not None for row in rows):
-        columns.insert(0, Column("per right", per_right, numeric=True))
-    return columns
+def _is_narrow(format: Format) -> bool:
+    return format is Format.table and terminal_width() < _ROOMY
 
 
 def _named(name: str) -> Column:
     return Column(name, lambda row: str(row[name]))
+
+
+def _money(title: str, name: str) -> Column:
+    return Column(title, lambda row: dollars(row[name]), numeric=True)
 
 
 def _p(title: str, name: str) -> Column:
@@ -197,16 +222,22 @@ def _p(title: str, name: str) -> Column:
     return Column(title, text, numeric=True)
 
 
-def _count(value: int | None, missing: str) -> str:
-    return missing if value is None else str(value)
+def _estimate(name: str, format: Format, row: Row) -> str:
+    if row[name] is None:
+        return "-"
+    sign = "+" if name == "difference" else ""
+    bounds = (
+        f"{row[name + end] * 100:{sign}.{0 if _is_narrow(format) else 1}f}" for end in ("_low", "_high")
+    )
+    return f"{row[name] * 100:{sign}.1f} ({'no spread' if row[f'{name}_low'] is None else ', '.join(bounds)})"
 
 
 def _tokens(count: int | None) -> str:
     if count is None:
         return "?"
-    return (
-        f"{count / 1e6:.1f}M" if count >= 999_950 else f"{count / 1e3:.1f}k" if count >= 1000 else str(count)
-    )
+    if count >= 999_950:
+        return f"{count / 1e6:.1f}M"
+    return f"{count / 1e3:.1f}k" if count >= 1000 else str(count)
 
 
 def _over_seeds(n: int, seeds: int) -> str:
@@ -217,25 +248,6 @@ def _answered(row: Row) -> str:
     return (
         f"{row['n']}/{row['planned']}" if row["n"] < row["planned"] else _over_seeds(row["n"], row["seeds"])
     )
-
-
-def _accuracy(row: Row) -> str:
-    if row["accuracy"] is None:
-        return "-"
-    return f"{row['accuracy'] * 100:.1f} [{row['accuracy_low'] * 100:.0f}, {row['accuracy_high'] * 100:.0f}]"
-
-
-def _difference(row: Row) -> str:
-    if row["difference"] is None:
-        return "-"
-    if row["difference_low"] is None:
-        return f"{row['difference'] * 100:+.1f} [no spread]"
-    low, high = row["difference_low"] * 100, row["difference_high"] * 100
-    return f"{row['difference'] * 100:+.1f} [{low:+.0f}, {high:+.0f}]"
-
-
-def _against_control(row: Row) -> str:
-    return "control" if row["control"] == row["approach"] else _difference(row)
 
 
 def _marks(row: Row) -> list[str]:
@@ -253,4 +265,5 @@ def _method_notes(rows: Sequence[Row], column: str) -> list[str]:
 
 def _test_notes(rows: Sequence[Row]) -> list[str]:
     tests = sum(row["p_value"] is not None for row in rows)
-    return _method_notes(rows, "test") + [f"Holm adjusts p for this table's {tests} tests."] * (tests > 1)
+    holm = [f"Holm adjusts p for this table's {tests} tests."] if tests > 1 else []
+    return [_DIFFERENCES, *_method_notes(rows, "test"), *holm]

@@ -96,7 +96,7 @@ def sql(
         if not name.isidentifier() or not file:
             raise InputError(f"--table takes NAME=FILE, such as topics=topics.csv, not '{entry}'.")
         own_tables[name] = Path(file).expanduser()
-    database = connect(folder, own_tables=own_tables)
+    database = connect(folder, sealed=True, own_tables=own_tables)
     print(render_rows(*run_query(database, query), format))
     if simulated := fetch(database, "SELECT DISTINCT model FROM current_shards WHERE simulated ORDER BY 1"):
         say(f"Simulated, not real: {', '.join(row['model'] for row in simulated)}.")

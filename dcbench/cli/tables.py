@@ -48,7 +48,8 @@ _LATEX = str.maketrans(
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a row's end, LaTeX would take these as its options
 )
 _GAP = "  "
-_NARROWEST_TEXT = 12
+_NARROWEST_TEXT = 16
+_UNBROKEN = re.compile(r"\W{0,3}\d[\d.,eE+-]{0,60}\W{0,3}")  # a number, with its signs and brackets
 
 
 def plain(text: str) -> str:
@@ -59,6 +60,10 @@ def plain(text: str) -> str:
 def say(message: str) -> None:
     """A remark for the person at the terminal, kept out of the results on stdout."""
     print(plain(message), file=sys.stderr)
+
+
+def terminal_width() -> int:
+    return shutil.get_terminal_size((120, 0)).columns
 
 
 def render_rows(names: Sequence[str], rows: Sequence[Row], format: Format) -> str:
@@ -140,7 +145,7 @@ def _terminal(
 ) -> str:
     from rich.cells import cell_len
 
-    room = shutil.get_terminal_size((120, 0)).columns
+    room = terminal_width()
     lines = [[column.title for column in columns], *([c.text(row) for c in columns] for row in rows)]
     cells = [[plain(cell).expandtabs(4).split("\n") for cell in line] for line in lines]
     widths = [max(cell_len(part) for line in cells for part in line[i]) for i in range(len(columns))]
@@ -148,6 +153,11 @@ def _terminal(
     room_for_cells = room - len(_GAP) * (len(columns) - 1)
     if sum(least) > room_for_cells and not sections:
         return _records(cells, room)
+    names = next((index + 1 for index, column in enumerate(columns[:2]) if not column.numeric), 0)
+    if sum(least) > room_for_cells and len(columns) > names + 1:
+        middle = (names + len(columns) + 1) // 2
+        left = _terminal(columns[:middle], rows, sections, ())
+        return f"{left}\n\n{_terminal([*columns[:names], *columns[middle:]], rows, sections, notes)}"
     widths = _shrink(widths, least, room_for_cells)
 
     def lay_out(line: list[list[str]]) -> list[str]:
@@ -208,7 +218,7 @@ def _wrap(lines: list[str], width: int) -> list[str]:
             if used and used + cell_len(word) > width:
                 wrapped.append(current)
                 current, used, word = "", 0, word.lstrip()
-            if cell_len(word) > width and not _NUMBER.fullmatch(word):
+            if cell_len(word) > width and not _UNBROKEN.fullmatch(word):
                 *whole, word = chop_cells(word, width)
                 wrapped += whole
             current, used = current + word, used + cell_len(word)
