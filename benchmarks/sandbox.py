@@ -73,6 +73,7 @@ async def _measure(snippets: list[str], sample: int) -> dict[str, float]:
             f"{name}_cold_ms": cold * 1000,
             f"{name}_sandbox_ms": warm * 1000,
             f"{name}_speedup": cold / warm,
+            f"{name}_median_ratio": median(trials[code].cold_s / trials[code].sandbox_s for code in group),
         }
     return figures | {"compared": len(trials), "differing": sum(not t.agrees for t in trials.values())}
 
@@ -98,8 +99,11 @@ async def _trial(code: str, confined: Sandbox, unconfined: Sandbox) -> Trial:
             stdin=subprocess.DEVNULL,
         )
         cold_s = time.perf_counter() - started
+    same_ending = (cold.returncode == 0) == (result.outcome == "ok")
+    if "random" in code:  # Unseeded, so no two runs print the same.
+        return Trial(cold_s, sandbox_s, same_ending)
     # A bare interpreter echoes nothing and cuts nothing, so only the start of its output is compared.
-    like_cold = (cold.returncode == 0) == (result.outcome == "ok") and (
+    like_cold = same_ending and (
         bool(cold.stderr) or result.output.startswith(cold.stdout.decode()[:3000].rstrip())
     )
     return Trial(cold_s, sandbox_s, like_cold and (await unconfined.run(code)).output == result.output)

@@ -52,6 +52,7 @@ def preload(plan: Plan) -> None:
         import_module(module)
     if sympy := sys.modules.get("sympy"):
         # sympy imports much of itself on first use.
+        import_module("sympy.assumptions.wrapper")
         x, y = sympy.symbols("x y")
         str(sympy.solve([x**2 + y - 3, x - y / 2], [x, y]))
         sympy.simplify(sympy.sin(x) ** 2 + sympy.sqrt(8)).evalf()

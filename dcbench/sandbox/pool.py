@@ -103,5 +103,5 @@ def _cores() -> int:
 
 def _private() -> list[str]:
     installed = [path for path in sys.path if path.endswith("-packages")]
-    folders = [Path(__file__).parents[2], os.curdir, cache_dir(), tempfile.gettempdir(), *installed]
+    folders = [str(Path(__file__).parents[2]), os.curdir, str(cache_dir()), tempfile.gettempdir(), *installed]
     return [os.path.abspath(folder) for folder in folders]

@@ -128,7 +128,7 @@ def test_a_copy_on_the_python_path_works_and_is_unreadable(tmp_path):
         "    await box.close()\n"
         "asyncio.run(main())"
     )
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "modules")}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "modules"), *sys.path])}
     printed = subprocess.check_output(
         [sys.executable, "-c", program, *canaries], cwd=tmp_path, env=environment
     )
