@@ -1,0 +1,1 @@
+"""dcbench against its targets and its peers. Run `python -m benchmarks --help`."""

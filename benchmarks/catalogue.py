@@ -1,0 +1,57 @@
+"""Every benchmark, in the order of a whole run."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from benchmarks import (
+    batching,
+    caching,
+    chains,
+    commands,
+    cpu,
+    critical_path,
+    disk,
+    independent,
+    memory,
+    quota,
+    sandbox,
+    shared_quota,
+    startup,
+)
+from benchmarks.bench import Bench
+from benchmarks.figures import Figure
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    measure: Callable[[Bench], Iterator[Figure]]
+    repeats: int = 3  # 1 where it counts bytes or tokens, or takes a median itself
+    needs_paper: bool = False
+
+
+def _sandbox(bench: Bench) -> Iterator[Figure]:
+    assert bench.paper
+    found = sandbox.measure(bench.paper, bench.size(sandbox.SAMPLE, 3))
+    for group, kind, target in (("all", "recorded", 2), ("numeric", "numpy, sympy and scipy", 10)):
+        what = (
+            f"Sandbox on {found[f'{group}_snippets']:.0f} {kind} snippets; a cold interpreter's time over it"
+        )
+        yield Figure(what, found[f"{group}_sandbox_ms"], "ms", found[f"{group}_speedup"], at_least=target)
+    yield Figure("Snippets whose output differs from the cold interpreter's", found["differing"])
+
+
+BENCHMARKS = {
+    "critical_path": Benchmark(critical_path.measure),
+    "shared_quota": Benchmark(shared_quota.measure),
+    "quota": Benchmark(quota.measure),
+    "chains": Benchmark(chains.measure),
+    "independent": Benchmark(independent.measure),
+    "cpu": Benchmark(cpu.measure),
+    "startup": Benchmark(startup.measure),
+    "commands": Benchmark(commands.measure),
+    "sandbox": Benchmark(_sandbox, repeats=1, needs_paper=True),
+    "disk": Benchmark(disk.measure, repeats=1, needs_paper=True),
+    "memory": Benchmark(memory.measure, repeats=1),
+    "caching": Benchmark(caching.measure, repeats=1),
+    "batching": Benchmark(batching.measure),
+}
