@@ -1,5 +1,6 @@
 """A cell is one task, model and approach, with a chain of verdicts for each seed."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,9 +59,13 @@ class Cell:
         return [*marks] if self.finished else [*marks, "unfinished"]
 
     @property
-    def question_sets(self) -> tuple[int, ...]:
-        """Equal for two cells that answered the same questions equally often."""
-        return tuple(sorted(int(chain.questions.sum()) for chain in self.chains))
+    def scorers(self) -> frozenset[str]:
+        return frozenset(chain.shard["scorer"] for chain in self.chains)
+
+    @property
+    def exam(self) -> Hashable:
+        """Equal for two cells that answered the same questions equally often, for the same scorer."""
+        return self.scorers, *sorted(int(chain.questions.sum()) for chain in self.chains)
 
     def against(self, other: "Cell") -> list[Paired]:
         """Seed by seed. Two lone runs pair up whatever their orders."""
@@ -78,7 +83,7 @@ def read_cells(database: Database) -> list[Cell]:
     shards = fetch(
         database,
         "SELECT shard, task, model, approach, seed, method, feedback, batch, simulated, source, "
-        "planned, holdout_planned FROM current_shards",
+        "scorer, planned, holdout_planned FROM current_shards",
     )
     verdicts = database.sql(
         "SELECT shard, list(position), list(question_id), list(correct::TINYINT) "

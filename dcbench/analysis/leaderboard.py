@@ -1,7 +1,7 @@
 """One row for each task, model and approach: accuracy, the difference from the control, and cost."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from dcbench.analysis import statistics
 from dcbench.analysis.cells import Cell, read_cells
@@ -70,7 +70,7 @@ def leaderboard(database: Database, only: Selection | None = None, control: str 
     faults, usage = _by_shard(database, _FAULTS_BY_SHARD), _by_shard(database, _USAGE_BY_ROLE)
     held_out = _by_shard(database, _HELD_OUT_BY_SHARD) if holds_out else {}
     roles = sorted({row["role"] for rows in usage.values() for row in rows}, key=_generator_first)
-    usual = _usual_question_sets(cells)
+    usual = _usual_exams(cells)
 
     groups: dict[tuple[str, str], list[Cell]] = {}
     for cell in cells:
@@ -80,8 +80,8 @@ def leaderboard(database: Database, only: Selection | None = None, control: str 
         baseline, control_marks = _control(group, control)
         rows = []
         for cell in group:
-            whole = cell.finished and cell.question_sets == usual[cell.task]
-            row = dict.fromkeys(COLUMNS) | cell.names | cell.kind | _accuracy(cell)
+            whole = cell.finished and cell.exam == usual[cell.task]
+            row: Row = dict.fromkeys(COLUMNS) | cell.names | cell.kind | _accuracy(cell)
             row |= _usage(cell, _rows_of(cell, usage), roles) | _held_out(_rows_of(cell, held_out))
             row |= {name: _total(each[name] for each in _rows_of(cell, faults)) for name in FAULTS}
             if row["correct"] and row["cost_usd"] is not None:
@@ -165,10 +165,10 @@ def _control(group: list[Cell], named: str | None) -> tuple[Cell | None, list[st
     return chosen, ["several controls"] if named is None else []
 
 
-def _usual_question_sets(cells: list[Cell]) -> dict[str, tuple[int, ...]]:
+def _usual_exams(cells: list[Cell]) -> dict[str, Hashable]:
     """What most finished cells of each task answered. A tie goes to the larger set."""
-    counts = Counter((cell.task, cell.n, cell.question_sets) for cell in cells if cell.finished)
-    return {task: sets for task, _, sets in sorted(counts, key=lambda key: (counts[key], key[1]))}
+    counts = Counter((cell.task, cell.n, cell.exam) for cell in cells if cell.finished)
+    return {task: exam for task, _, exam in sorted(counts, key=lambda key: (counts[key], key[1]))}
 
 
 def _ranked(rows: list[tuple[Row, bool]]) -> list[Row]:

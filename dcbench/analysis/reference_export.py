@@ -19,7 +19,6 @@ from dcbench.scoring import extract_answer
 from dcbench.storage.files import write_atomically
 from dcbench.storage.rows import Row, text_id
 
-_REFERENCE_NAMES = {ours: theirs for theirs, ours in reversed(APPROACH_BY_REFERENCE_NAME.items())}
 _ROWS_AT_ONCE = 20_000  # shards are read in groups, as each reading goes through all the texts
 _LEARNING = "checkpoint IS NULL AND shard IN (SELECT unnest($1))"
 _RESULTS = f"FROM result_rows WHERE {_LEARNING}"
@@ -57,12 +56,16 @@ def export_runs(path: Path, out: Path, only: Selection | None = None) -> list[Pa
     return list(files.values())
 
 
+def _reference_name(method: str) -> str:
+    return next((theirs for theirs, ours in APPROACH_BY_REFERENCE_NAME.items() if ours == method), method)
+
+
 def _cell_of(shard: Row) -> tuple[str, ...]:
     return shard["task"], shard["model"], shard["approach"]
 
 
 def _free_file(out: Path, shard: Row, several_seeds: bool, taken: set[str]) -> Path:
-    parts = [shard["model"], _REFERENCE_NAMES.get(shard["method"], shard["method"])]
+    parts = [shard["model"], _reference_name(shard["method"])]
     parts += [shard["approach"]] if shard["approach"] != shard["method"] else []
     parts += [f"seed{shard['seed']}"] if several_seeds else []
     stem = "_".join(map(_file_name, parts))
@@ -159,7 +162,7 @@ def _params(shard: Row, facts: dict[int, RowFacts], cell: list[str]) -> Row:
     return {
         "task": shard["task"],
         "model_name": shard["model"],
-        "approach_name": _REFERENCE_NAMES.get(shard["method"], shard["method"]),
+        "approach_name": _reference_name(shard["method"]),
         "max_n_samples": shard["planned"],
         "dcbench": Exported(
             cell=hashlib.sha256(" ".join(cell).encode()).hexdigest()[:16],

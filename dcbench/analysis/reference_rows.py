@@ -60,7 +60,7 @@ def read_rows(path: Path) -> ReferenceFile:
                     raise InputError(f"{path}, line {number}: not a row of results: {error}.") from error
                 except (ValueError, RecursionError) as error:
                     broken = number, error
-                    if not _is_cut_short(error) or not (rows or line.startswith(b"{")):
+                    if not _is_cut_short(line, error) or not (rows or line.startswith(b"{")):
                         raise _not_json(path, *broken) from error
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
@@ -80,7 +80,7 @@ def reference_row(
     examples: Sequence[tuple[str, str]] = (),
 ) -> Row:
     """One row, with the fields that the reference gives this approach. An example is (question, output)."""
-    rounds = [
+    rounds: list[Row] = [
         {"round": number}
         | msgspec.structs.asdict(step)
         | {"generator_answer": step.generator_answer or NO_ANSWER}
@@ -110,7 +110,9 @@ def _encodable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _is_cut_short(error: Exception) -> bool:
+def _is_cut_short(line: bytes, error: Exception) -> bool:
+    if line.endswith((b"}\n", b"}\r\n")):
+        return False
     if isinstance(error, UnicodeDecodeError):
         return error.end >= len(error.object.rstrip())
     return isinstance(error, json.JSONDecodeError) and error.msg != "Extra data"  # that is two lines joined

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
@@ -102,7 +102,11 @@ def _literally(path: Path) -> str:
 def _load_own_table(database: Database, name: str, file: Path) -> None:
     if not file.is_file():
         raise InputError(f"cannot load table '{name}': {file} is not a file.")
-    readers = {".parquet": database.read_parquet, ".json": database.read_json, ".jsonl": database.read_json}
+    readers: dict[str, Callable[[str], duckdb.DuckDBPyRelation]] = {
+        ".parquet": database.read_parquet,
+        ".json": database.read_json,
+        ".jsonl": database.read_json,
+    }
     try:
         readers.get(file.suffix.lower(), database.read_csv)(_literally(file)).to_table(name)
     except duckdb.Error as error:

@@ -50,7 +50,7 @@ def export(
     model: Models = None,
     approach: Approaches = None,
 ) -> None:
-    """Write each shard as a JSONL file in the reference implementation's format."""
+    """Write each shard's learning questions as JSONL, in the reference implementation's format."""
     from dcbench.analysis.reference_export import export_runs
 
     for path in export_runs(

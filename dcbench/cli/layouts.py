@@ -10,7 +10,7 @@ _MARKS = {
     "feedback": "told its verdict or the key after each answer",
     "batch": "answered several questions with each sheet, which is another method",
     "unfinished": "some planned questions have no answer, so it is not ranked",
-    "unequal": "its questions or its number of seeds differ from the others', so it is not ranked",
+    "unequal": "its questions, scorer or number of seeds differ from the others', so it is not ranked",
     "partly paired": "the control has answered only some of these questions",
     "several controls": "there are several variants of `empty`; choose with --control",
 }
@@ -24,7 +24,8 @@ _FAULTS = {
 }
 _METHODS = {
     "wilson": "Accuracy has a 95% Wilson interval.",
-    "t": "Over several seeds, each seed is one observation, with a 95% t interval.",
+    "t": "Over several seeds, each seed is one observation, with a 95% t interval, which holds for "
+    "these questions only.",
     "mcnemar": "On one order, questions are paired (exact McNemar test), which leaves out the variance "
     "between orders.",
 }
@@ -132,7 +133,7 @@ def dollars(amount: float | None) -> str:
         return "unknown"
     if 0 < amount < 0.0001:
         return "<$0.0001"
-    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
 
 
 def _details(rows: Sequence[Row], format: Format) -> list[str]:

@@ -113,6 +113,8 @@ def status(folder: FolderArgument, format: FormatOption = Format.table) -> None:
         spent = (
             f"{spent}, and calls of unknown cost" if any(r["known_cost_usd"] for r in shards) else "unknown"
         )
+    if any(row["simulated"] for row in shards):
+        spent += " (simulated)" if all(row["simulated"] for row in shards) else " (partly simulated)"
     summary = [f"Shards: {states or 'none yet'}. Spent: {spent}."]
     if superseded := sum(row["known_cost_usd"] for row in shards if row["state"] == "superseded"):
         summary.append(f"Superseded shards cost {dollars(superseded)} of that.")

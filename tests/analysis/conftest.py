@@ -36,7 +36,7 @@ class Sweep:
                 output = texts.add(f"<answer>{answer}</answer>")
                 row = {"question_id": shown[1], "shown_ids": shown, "output_id": output, "curations": []}
                 row |= {"target": str(number), "answer": answer, "correct": mark == "1", "status": "ok"}
-                row |= {"graded_by": Grader(INTEGER).name, "retrieved": [], "placeholder": False}
+                row |= {"graded_by": Grader(INTEGER).name, "retrieved": []}
                 rows["results"].append(place | row | (result(position, texts) if result else {}))
                 paid = {"role": "generator", "sequence": 0, "request": position, "occurrence": 0}
                 paid |= {"messages": [{"role": "user", "part_ids": [texts.add("Solve. "), *shown]}]}

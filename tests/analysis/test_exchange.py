@@ -98,6 +98,7 @@ def test_a_cut_line_is_reported_and_the_whole_file_later_completes_it(tmp_path, 
         (lambda text: text.replace(b'"target": "2", ', b""), "line 3: not a row"),
         (lambda text: text.replace(b"sheet 2", b"sheet \xe9 2"), "line 3"),
         (lambda text: text.replace(b'1"}\n', b'1"}'), "line 2"),
+        (lambda text: text.replace(b'2"}', b'2",}'), "line 3"),
         (lambda text: b"", "no results"),
     ],
 )
@@ -131,6 +132,7 @@ def test_export_then_import_gives_the_same_results(sweep, dcbench, tmp_path):
         return {
             "memory_id": texts.add(f"sheet {position}"),
             "memory_chars": 7,
+            "placeholder": False,
             "notes_id": texts.add("a lesson"),
             "status": "truncated" if position else "ok",
             "retrieved": [0] if position else [],

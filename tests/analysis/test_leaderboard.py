@@ -72,6 +72,14 @@ def test_unfinished_and_unequal_cells_are_not_ranked(sweep):
     ]
 
 
+def test_a_cell_graded_by_another_scorer_is_unequal(sweep, dcbench):
+    for approach in ("empty", "baseline", "cumulative"):
+        sweep.add(approach, "10")
+    dcbench("rescore", sweep.path, "--approach", "cumulative", "--scorer", "{name: number, tolerance: 2}")
+    assert pick(board(sweep)["cumulative"], "accuracy", "rank", "marks") == (1, None, "unequal")
+    assert dcbench.rows("compare", sweep.path, "cumulative", "empty")[0]["marks"] == "unequal"
+
+
 def test_an_unfinished_control_is_noted_on_the_others(sweep):
     sweep.add("empty", "1.")
     sweep.add("cumulative", "11")

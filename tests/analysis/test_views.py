@@ -52,7 +52,7 @@ def test_what_no_longer_counts_is_left_out_but_still_paid_for(sweep, dcbench):
         ("complete", 2, 1.75),
     ]
     out = dcbench("status", sweep.path).out
-    assert "Spent: $2.75." in out and "up to $0.50 more" in out
+    assert "Spent: $2.75." in out and "up to $0.5000 more" in out
 
 
 def test_a_shard_with_no_live_writer_is_interrupted(sweep, dcbench):
