@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dcbench.cli import exchange, results, sweep
+from dcbench.cli import exchange, report, results, sweep, transcripts
 from dcbench.cli.tables import say
 from dcbench.errors import DcbenchError
 
@@ -20,6 +20,9 @@ app.command()(results.status)
 app.command()(results.leaderboard)
 app.command()(results.compare)
 app.command()(results.sql)
+app.command()(transcripts.show)
+app.command()(transcripts.cheatsheet)
+app.command()(report.report)
 app.command("import")(exchange.import_)
 app.command()(exchange.export)
 app.command()(exchange.rescore)
