@@ -18,9 +18,11 @@ from dcbench.control.resume import read_tallies, spent_usd
 from dcbench.control.runs import Observer, Run, Silent
 from dcbench.control.supervisor import Pool, Supervisor
 from dcbench.engine.host import Host, HostSetup, point_at_simulator
+from dcbench.errors import DcbenchError, InputError
 from dcbench.planning.plan import Plan
 from dcbench.planning.planner import Shard
 from dcbench.planning.reconcile import Reconciled, reconcile
+from dcbench.plugins import user_traceback
 from dcbench.providers.models import Model
 from dcbench.scoring import Grader, ScorerSpec
 from dcbench.storage.store import Store
@@ -75,7 +77,7 @@ class Sweep:
         self._on_interrupt: Callable[[], object] | None = None
 
     def run(self) -> Outcome:
-        """Blocks until every shard is complete or stopped. The calling thread must have no running event loop."""
+        """Blocks until every shard has ended. The calling thread must have no running event loop."""
         self._plan.require_keys()
         with Store(self._out) as store:
             matched = reconcile(self._plan, store.shards, self._follow_renames)
@@ -88,7 +90,7 @@ class Sweep:
                 return uvloop.run(self._supervise(store, matched, models, embeddings, pool))
 
     def interrupt(self) -> None:
-        """From a signal handler or any thread. The first lets calls in flight be saved; the second does not."""
+        """From a signal handler or any thread. Only the first lets calls in flight be saved."""
         self._interrupts += 1
         if self._on_interrupt:
             self._on_interrupt()
@@ -109,7 +111,7 @@ class Sweep:
             setup = HostSetup(
                 # The simulator listens on loopback, so on a cluster each worker starts its own.
                 models=planner.models if self._address else models,
-                used_models=frozenset(self._plan.models_used(shards) - {planner.embedder}),  # type: ignore[arg-type]
+                used_models=frozenset(self._plan.models_used(shards) - {planner.embedder}),
                 sandbox=config.sandbox,
                 runs_code=any(shard.spec.solver.code == "local" for shard in shards),
                 retrieves=any(
@@ -184,7 +186,13 @@ class Sweep:
 
         graders = {scorer: Grader(scorer) for scorer in {shard.spec.task.scorer for shard in shards}}
         by_shard = {shard.spec.id: graders[shard.spec.task.scorer] for shard in shards}
-        if changed := regrade(store, by_shard, {shard.spec.id: shard.key_at for shard in shards}):
+        try:
+            changed = regrade(store, by_shard, {shard.spec.id: shard.key_at for shard in shards})
+        except DcbenchError:
+            raise
+        except Exception as error:
+            raise InputError(f"a scorer failed on a stored output:\n{user_traceback(error)}") from error
+        if changed:
             self._observer.note(
                 f"The scorer or the answer key changed: {changed} stored verdicts are different now."
             )

@@ -1,4 +1,4 @@
-"""The earlier questions of a chain. A step waits only for those it reads, and sees what a serial run would."""
+"""A chain's earlier questions. A step waits only for those it reads, and sees what a serial run would."""
 
 import asyncio
 import random
@@ -74,7 +74,7 @@ class History:
         self.changed.set()
 
     async def wait_in_line(self, event: asyncio.Event) -> None:
-        """Wait for something that every later step will wait for too, so there is no use in starting those."""
+        """Wait for something that later steps will wait for too, so there is no use in starting them."""
         self.serial_waiters += 1
         try:
             await event.wait()

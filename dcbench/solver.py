@@ -30,7 +30,7 @@ _GO_ON_WITHOUT_CODE = (
 
 
 class Effects(Protocol):
-    """Where a solver's work is really done. `sample` tells apart equal requests that are made side by side."""
+    """Where a solver's work is really done. `sample` tells apart equal requests made side by side."""
 
     async def call(self, role: str, messages: Sequence[Message], sample: int, with_tool: bool) -> Reply: ...
     async def run_code(self, code: str, sample: int) -> str: ...
@@ -95,7 +95,8 @@ class Solver:
         if self.marked_attempt is not None:
             raise ValueError("a question cannot be answered again after its feedback")
         settings = self._settings
-        messages, turns = [_as_message(prompt)], []
+        messages = [_as_message(prompt)]
+        turns: list[str] = []
         runs_left = settings.code_rounds if settings.code == "local" else 0
         while True:
             reply = await self._effects.call(GENERATOR, messages, sample, settings.code == "provider")
@@ -123,7 +124,7 @@ class Solver:
         return Attempt(reply.text, reply.status)
 
     async def feedback(self, attempt: Attempt) -> Feedback | None:
-        """What the approach's `feedback` option lets it learn. This makes `attempt` the one that is scored."""
+        """What the `feedback` option lets the approach learn. This makes `attempt` the one that is scored."""
         if self._settings.feedback == "none" or self._question.held_out or self._marker is None:
             return None
         if self.marked_attempt not in (None, attempt):

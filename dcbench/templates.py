@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
 
 from dcbench.providers.contract import Message
 
@@ -67,6 +67,4 @@ def _slots(template: str) -> list[tuple[int, int, str]]:
 
 @cache
 def built_in(name: str) -> str:
-    from dcbench import prompts
-
-    return Path(prompts.__file__).with_name(f"{name}.txt").read_text(encoding="utf-8")
+    return files("dcbench.prompts").joinpath(f"{name}.txt").read_text(encoding="utf-8")

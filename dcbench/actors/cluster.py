@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -31,6 +32,7 @@ _AGENT_PORTS = (
     "dashboard_agent_listen_port",
     "runtime_env_agent_port",
 )
+_IDLE_AGENT = """sh -c 'trap "" INT; exec cat'"""  # like a real one, it ends when the raylet closes its input
 _OBJECT_STORE_BYTES = 1 << 30
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -69,6 +71,10 @@ def _start(cpus: int) -> None:
         patches.enter_context(
             patch.object(services, "start_ray_process", _without_agents(services.start_ray_process))
         )
+        if sys.platform == "linux":  # where they still die with the driver
+            # A signal to the whole process group must leave the workers time to save their calls.
+            detached = partial(services.ConsolePopen, start_new_session=True)
+            patches.enter_context(patch.object(services, "ConsolePopen", detached))
         ray.init(
             address="local",
             num_cpus=cpus,
@@ -83,17 +89,16 @@ def _start(cpus: int) -> None:
 def _without_agents(start_process: Callable[..., Any]) -> Callable[..., Any]:
     """A raylet starts agents for metrics and runtime environments. We use neither; each takes as long to
     start as a worker, and one outlives a killed driver by a minute."""
-    from ray import _raylet
+    from ray._raylet import persist_port  # type: ignore[attr-defined]
 
     def start(command: list[str], *arguments: Any, **options: Any) -> Any:
         if Path(command[0]).name == "raylet":
             flags = dict(word.partition("=")[::2] for word in command)
             for port in _AGENT_PORTS:
-                _raylet.persist_port(flags["--session_dir"], flags["--node_id"], port, -1)  # -1: not in use
-            # Like an agent, `cat` lives until the raylet closes its input.
+                persist_port(flags["--session_dir"], flags["--node_id"], port, -1)  # -1: not in use
             command = [
                 *command,
-                *(f"--{name}_agent_command=sh -c cat" for name in ("dashboard", "runtime_env")),
+                *(f"--{name}_agent_command={_IDLE_AGENT}" for name in ("dashboard", "runtime_env")),
             ]
         return start_process(command, *arguments, **options)
 
@@ -107,7 +112,7 @@ def _join(address: str) -> None:
     package = str(Path(__file__).parents[1])
     try:
         ray.init(address=address, runtime_env={"py_modules": [package]}, **_QUIET)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"cannot join Ray at {address}: {error}") from error
 
 

@@ -15,7 +15,7 @@ _LINGER_S_PER_CALL, _LONGEST_LINGER_S = 4e-5, 0.008
 
 class Worker:
     async def set_up(self, setup: HostSetup) -> None:
-        """Keys come this way, in a message too small for the object store. Ray keeps a constructor's arguments."""
+        """Keys come this way, as Ray stores a constructor's arguments and large messages."""
         self._host = Host(setup)
 
     async def prepare(self, plugins: Sequence[ApproachSpec | ScorerSpec]) -> str | None:

@@ -11,7 +11,7 @@ Admission = Literal["guarded", "paper"]
 
 _FAULTS = {
     "no_tags": "Your reply has no cheatsheet between <cheatsheet> and </cheatsheet>.",
-    "cut_off": "Your cheatsheet was cut off before </cheatsheet>. Make it shorter, and put nothing before it.",
+    "cut_off": "Your cheatsheet was cut off before </cheatsheet>. Make it shorter, with no preamble.",
     "empty": "Your cheatsheet is empty.",
     "placeholder": (
         "Your cheatsheet has a placeholder where earlier entries should be. "

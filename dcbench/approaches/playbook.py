@@ -1,4 +1,4 @@
-"""ACE (arXiv 2510.04618): a memory of counted bullets, changed by small operations and never rewritten whole."""
+"""ACE (arXiv 2510.04618): counted bullets, changed by small operations and never rewritten whole."""
 
 from pydantic import Field
 

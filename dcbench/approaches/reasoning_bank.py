@@ -1,4 +1,4 @@
-"""ReasoningBank (arXiv 2509.25140): judge each attempt, distil lessons, recall those of the nearest question."""
+"""ReasoningBank (arXiv 2509.25140): judge, distil lessons, and recall those of the nearest question."""
 
 from pydantic import Field
 

@@ -32,12 +32,15 @@ def forecast_text(plan: Plan, forecast: Forecast) -> str:
     )
     done, planned = sum(item.done for item in forecast.shards), sum(shard.spec.size for shard in plan.shards)
     notes = [
-        f"{len(rows):,} shards, {planned:,} questions, {done:,} already done. {dollars(forecast.spent_usd)} spent so far.",
-        f"Left to do: {likely.calls:,.0f} calls (at most {most.calls:,.0f}), about {likely.input_tokens:,.0f} "
-        f"input and {likely.output_tokens:,.0f} output tokens.",
-        f"Cost: likely {_cost(likely)}, range {_range(least, most)}. Expected time: {duration(forecast.seconds)}.",
-        f"Likely means {LIKELY.answer_tokens:,}-token answers, {LIKELY.sheet_tokens:,}-token sheets and no code. "
-        "The range runs from the shortest replies to every reply at its cap with every code round used.",
+        f"{len(rows):,} shards, {planned:,} questions, {done:,} already done. "
+        f"{dollars(forecast.spent_usd)} spent so far.",
+        f"Left to do: {likely.calls:,.0f} calls (at most {most.calls:,.0f}), "
+        f"about {likely.input_tokens:,.0f} input and {likely.output_tokens:,.0f} output tokens.",
+        f"Cost: likely {_cost(likely)}, range {_range(least, most)}. "
+        f"Expected time: {duration(forecast.seconds)}.",
+        f"Likely means {LIKELY.answer_tokens:,}-token answers, {LIKELY.sheet_tokens:,}-token sheets "
+        "and no code. The range runs from the shortest replies to every reply at its cap, "
+        "with every code round used.",
     ]
     if budget_usd is not None:
         too_small = forecast.spent_usd + likely.cost_usd > budget_usd

@@ -69,8 +69,9 @@ class Progress:
 
     def shard_ended(self, run: Run) -> None:
         if not self._live:
-            counts = f"{run.tally.done}/{run.shard.spec.size}, accuracy {_accuracy(run)}, {dollars(run.tally.cost_usd)}"
-            self.note(f"{run.state}: {run.shard.slot}{self._mark(run)}: {counts}")
+            counts = f"{run.tally.done}/{run.shard.spec.size}, accuracy {_accuracy(run)}"
+            name = f"{run.shard.slot}{self._mark(run)}"
+            self.note(f"{run.state}: {name}: {counts}, {dollars(run.tally.cost_usd)}")
 
     def summary(self) -> str:
         runs = self._runs

@@ -35,6 +35,6 @@ class Budget:
         unconfirmed = f", up to ${self.unconfirmed_usd:,.4f} more may have gone on lost calls"
         return (
             f"budget_usd (${self.limit_usd:,g}) is used up: ${self.spent_usd:,.4f} is spent"
-            f"{unconfirmed if self.unconfirmed_usd else ''}, and the next call could cost ${amount_usd:,.4f}. "
-            "Raise budget_usd to go on."
+            f"{unconfirmed if self.unconfirmed_usd else ''}, and the next call could cost "
+            f"${amount_usd:,.4f}. Raise budget_usd to go on."
         )

@@ -99,7 +99,12 @@ class Embeddings:
                 await asyncio.to_thread(self._embed_locally, texts)
             else:
                 index = self._planner.embedder
-                await asyncio.gather(*(self._buy(index, shard, batch) for batch in embedding_batches(texts)))
+                await asyncio.gather(
+                    *(
+                        self._buy(index, shard, batch)
+                        for batch in embedding_batches(texts, self._models[index])
+                    )
+                )
         finally:
             async with self._computing:
                 for text in texts:

@@ -101,7 +101,7 @@ class Gate:
             needed = self._estimate(ticket).get(resource, 0.0)
             if resource != "requests" and needed > size > 0:
                 return (
-                    f"{ticket.model.title}: one request needs about {needed:,.0f} {resource.replace('_', ' ')}, "
+                    f"{ticket.model.title}: one request needs about {needed:,.0f} {resource}, "
                     f"and the whole quota is {size:,.0f} a minute. Lower max_tokens or raise the quota."
                 )
         return None

@@ -17,7 +17,7 @@ class Worker(Protocol):
 
 
 class Link:
-    """Keeps one exchange open at all times, so messages stay in order and batch up by themselves under load."""
+    """Keeps exactly one exchange open, so messages stay in order and gather into batches under load."""
 
     def __init__(self, number: int, worker: Worker) -> None:
         self.number, self.worker = number, worker

@@ -9,7 +9,7 @@ from dcbench.providers.contract import Limit, Resource
 
 Cost = Mapping[Resource, float]
 
-# A provider may enforce a minute's limit by the second or over a sliding minute. This pace is safe under both.
+# A minute's limit may be enforced by the second or over a sliding minute. This pace is safe under both.
 _PACE, _PACED_BURST_S = 0.985, 0.8
 _MARGIN_S = 0.1  # of a learned rate, left unused because requests do not arrive in the order they leave
 
@@ -31,6 +31,7 @@ class Rates:
         self._paced: dict[Resource, Bucket] = {}
         self._learned: dict[Resource, Bucket] = {}
         self._learned_at: dict[Resource, float] = {}
+        self._fullest: defaultdict[Resource, float] = defaultdict(float)
 
     @property
     def is_known(self) -> bool:
@@ -61,16 +62,20 @@ class Rates:
     def learn(self, limits: Mapping[Resource, Limit], receipt: Receipt, now: float) -> None:
         """Bring the buckets in line with the headers of one reply, which are as old as its request."""
         for resource, limit in limits.items():
-            if limit.size <= 0 or receipt.at < self._learned_at.get(resource, 0.0):
+            # A minute's limit may be enforced with a far smaller bucket, so believe only what was seen.
+            seen = limit.remaining + receipt.cost.get(resource, 0.0)
+            fullest = self._fullest[resource] = min(limit.size, max(self._fullest[resource], seen, 1.0))
+            known = self._learned.get(resource)
+            if known and receipt.at < self._learned_at[resource]:
                 continue
             self._learned_at[resource] = receipt.at
-            known = self._learned.get(resource)
-            rate = _refill_rate(limit, known.rate if known else limit.size / 60)
-            margin = min(rate * _MARGIN_S, limit.size / 10)
-            capacity = limit.size - margin
+            shown_rate = _refill_rate(limit, now - receipt.at) if fullest >= limit.size / 2 else None
+            rate = shown_rate or (known.rate if known else limit.size / 60)
+            margin = min(rate * _MARGIN_S, fullest / 10)
+            capacity = fullest - margin
             refilled = limit.remaining - margin + rate * (now - receipt.at)
             taken_since = self._taken[resource] - receipt.taken_before.get(resource, 0.0)
-            # The truth depends on when the later requests left: all just now, or before the bucket overflowed.
+            # It depends on when the later requests left: all just now, or before the bucket overflowed.
             lowest, highest = min(capacity, refilled) - taken_since, min(capacity, refilled - taken_since)
             if known:
                 known.refill(now)
@@ -103,12 +108,12 @@ class Rates:
             bucket.take(cost.get(resource, 0.0), now)
 
 
-def _refill_rate(limit: Limit, assumed: float) -> float:
+def _refill_rate(limit: Limit, latency_s: float) -> float | None:
     """Headers do not name their window. It shows in how long a well-drained bucket takes to fill."""
     missing = limit.size - limit.remaining
     if not limit.full_in_s or missing < limit.size / 4:
-        return assumed
-    observed = missing / limit.full_in_s
-    return (
-        limit.size / 60 if 2 / 3 < observed * 60 / limit.size < 3 / 2 else max(observed, limit.size / 86_400)
-    )
+        return None
+    # A reset given as a time of day has drawn nearer during the call.
+    shortest_s, longest_s = (limit.size / missing * (limit.full_in_s + extra) for extra in (0, latency_s))
+    is_a_minute = shortest_s < 180 and longest_s > 40
+    return limit.size / (60 if is_a_minute else min(shortest_s, 86_400))

@@ -1,10 +1,10 @@
 """Reading back how far shards got."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from dcbench.engine.shard import EffectKey, Finished, Place, Progress, ShardSpec
+from dcbench.engine.shard import EffectKey, Finished, Place, Progress, SavedEffects, ShardSpec
 from dcbench.questions import Attempt
 from dcbench.sheets import EMPTY_SHEET
 from dcbench.storage.folder import Folder
@@ -46,7 +46,7 @@ def read_tallies(folder: Folder, specs: Sequence[ShardSpec]) -> dict[str, Tally]
 def spent_usd(folder: Folder) -> float:
     """Every known cost in the folder, that of superseded shards too."""
     parts = folder.scan("calls", ["cost_usd"]) if folder.exists else ()
-    return sum(sum(part["cost_usd"].drop_null().to_pylist()) for part in parts)  # type: ignore[no-any-return]
+    return sum(sum(part["cost_usd"].drop_null().to_pylist()) for part in parts)
 
 
 def read_progress(folder: Folder, specs: Sequence[ShardSpec]) -> dict[str, Progress]:
@@ -58,15 +58,9 @@ def read_progress(folder: Folder, specs: Sequence[ShardSpec]) -> dict[str, Progr
             results[row["shard"]][_place(row)] = row
     for shard, rows in results.items():
         _forget_unread_texts(by_id[shard], rows)
-    effects = [
-        (row, row[text_column], row.get("status", "ok"))
-        for table, text_column, more in (("calls", "reply_id", ["status"]), ("code_runs", "output_id", []))
-        for row in rows_of(folder, table, by_id, [*_PLACE, "request", "occurrence", text_column, *more])
-        if row["request"] is not None and _place(row) not in results[row["shard"]]
-    ]
     finished = [row for rows in results.values() for row in rows.values()]
     wanted = [row[column] for row in finished for column in ("output_id", "memory_id", "notes_id")]
-    texts: dict[int | None, str] = {**texts_by_id(folder, [*wanted, *(text for _, text, _ in effects)])}  # type: ignore[dict-item]
+    texts: dict[int | None, str] = {**texts_by_id(folder, wanted)}  # type: ignore[dict-item]
     for row in finished:
         attempt = Attempt(
             texts.get(row["output_id"], ""), "ok" if row["status"] == "no_answer" else row["status"]
@@ -78,10 +72,27 @@ def read_progress(folder: Folder, specs: Sequence[ShardSpec]) -> dict[str, Progr
             texts.get(row["notes_id"]),
             row["dropped_examples"],
         )
-    for row, text, status in effects:
-        saved = progress[row["shard"]].effects.setdefault(_place(row), {})
-        saved.setdefault(EffectKey(row["request"], row["occurrence"]), (texts[text], status))
+    unfinished = read_effects(folder, by_id, lambda shard, place: place not in results[shard])
+    for shard, effects in unfinished.items():
+        progress[shard].effects = effects
     return progress
+
+
+def read_effects(
+    folder: Folder, shards: Collection[str], is_wanted: Callable[[str, Place], bool]
+) -> dict[str, dict[Place, SavedEffects]]:
+    effects = [
+        (row, row[text_column], row.get("status", "ok"))
+        for table, text_column, more in (("calls", "reply_id", ["status"]), ("code_runs", "output_id", []))
+        for row in rows_of(folder, table, shards, [*_PLACE, "request", "occurrence", text_column, *more])
+        if row["request"] is not None and is_wanted(row["shard"], _place(row))
+    ]
+    texts = texts_by_id(folder, (text for _, text, _ in effects))
+    found: dict[str, dict[Place, SavedEffects]] = {shard: {} for shard in shards}
+    for row, text, status in effects:
+        saved = found[row["shard"]].setdefault(_place(row), {})
+        saved.setdefault(EffectKey(row["request"], row["occurrence"]), (texts[text], status))
+    return found
 
 
 def read_final_memory(folder: Folder, spec: ShardSpec) -> str:

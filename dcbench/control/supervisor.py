@@ -27,7 +27,7 @@ class Pool(Protocol):
     code_slots: int
 
     async def start_worker(self) -> Worker:
-        """A worker that has passed its checks. Raises InputError if it fails them, DcbenchError if none starts."""
+        """A worker that passed its checks. InputError if it fails them; DcbenchError if none starts."""
         ...
 
 

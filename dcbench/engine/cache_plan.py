@@ -24,7 +24,7 @@ class CachePlan:
     def marks(
         self, message: Message, part_ids: Sequence[int], series: Hashable, has_later_readers: bool
     ) -> Iterator[tuple[int, ...]]:
-        """The breaks to mark, held while the request is out. `series` names the calls that follow one another."""
+        """The breaks to mark, held while the request is out. `series` names a run of like calls."""
         prefixes = self._cacheable(message, part_ids)
         if not prefixes:
             yield ()

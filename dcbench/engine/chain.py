@@ -159,7 +159,7 @@ class Chain:
         return 0 if question.held_out else len(self._spec.order) - 1 - question.position
 
     def _priority(self, question: Question) -> float:
-        """Roughly the length of the chain behind this question. Retrieval's grows far slower than the task."""
+        """Roughly the length of the chain behind this question. Retrieval's is far shorter than the task."""
         if question.held_out or not self._approach.learns:
             return 0.0
         remaining = self._questions_after(question) + 1
@@ -167,7 +167,7 @@ class Chain:
         return 1 + steps * (2 if self._approach.curates else 1)
 
     def _has_later_readers(self, question: Question) -> bool:
-        """Whether a like prompt will be sent after this one's reply. Independent ones may all be out already."""
+        """Whether a like prompt will be sent after this reply. Independent ones may all be out by then."""
         first_wave = self._services.models[self._spec.generator.model].start_concurrency
         needed = self._approach.batch_size if self._approach.learns else 2 * first_wave
         return self._questions_after(question) >= needed

@@ -23,7 +23,7 @@ class Only(Options):
 
 
 class Source(Options):
-    """Another shard of the sweep, with the same seed. The task and model default to the frozen shard's own."""
+    """Another shard of the sweep, with the same seed. Task and model default to the frozen shard's."""
 
     approach: str
     task: str | None = None
@@ -74,7 +74,7 @@ class SweepConfig(Options):
     sandbox: SandboxSettings = SandboxSettings()
     embedder: ModelConfig = Field(
         "local", validate_default=True, description="local, paper or provider/model."
-    )  # type: ignore[assignment]
+    )
     prompts: Annotated[dict[str, Location], BeforeValidator(_expand_paper)] = Field(
         {}, description=f"`paper`, or files for any of: {', '.join(SLOTS)}."
     )

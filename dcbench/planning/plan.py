@@ -63,7 +63,7 @@ def make_plan(source: ConfigSource, limit: int | None = None, only: Sequence[str
     # A frozen shard cannot run without its source, even if `only` leaves that out.
     by_slot = {shard.slot: shard for shard in [*shards, *(shard.source for shard in shards if shard.source)]}
     plan = Plan(planner, list(by_slot.values()))
-    _require_prices(plan)
+    require_prices(plan)
     return plan
 
 
@@ -93,7 +93,7 @@ def _require_every_approach(planner: Planner, shards: list[Shard], is_filtered: 
             )
 
 
-def _require_prices(plan: Plan) -> None:
+def require_prices(plan: Plan) -> None:
     planner = plan.planner
     if planner.config.budget_usd is None:
         return

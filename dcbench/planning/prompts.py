@@ -34,7 +34,7 @@ class Prompts:
             with self._source.at("prompts"):
                 if name not in ("generator", "curator", "synthesis"):
                     raise InputError(f"the paper publishes no {name} prompt.")
-                self._texts[name] = paper_prompt(name, self._data_dir)  # type: ignore[arg-type]
+                self._texts[name] = paper_prompt(name, self._data_dir)
         return self._texts.get(name) or built_in(name)
 
 

@@ -63,7 +63,7 @@ class Folder:
         return self.path / table / f"{number:06}.parquet"
 
     def table_files(self, table: str) -> list[Path]:
-        """Every file of a table, in order. Only the last one still grows. Read them through `read_verified`."""
+        """A table's files, in order. Only the last one still grows. Read them through `read_verified`."""
         recorded = self.read_manifest().file_counts.get(table, 0)
         present = set((self.path / table).glob("[!.]*.parquet"))
         numbers = [int(path.stem) for path in present if path.stem.isdecimal() and len(path.stem) == 6]

@@ -21,6 +21,7 @@ class Segments:
         self._folder, self._table, self._schema = folder, table, TABLES[table]
         self._compression_level = compression_level
         self.files = folder.table_files(table)
+        self._last_rows: pa.Table | None
         self._last_rows, self.journal_through = (
             read_parquet(self.files[-1], self._schema) if self.files else (None, 0)
         )

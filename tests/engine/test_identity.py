@@ -1,0 +1,163 @@
+"""What a second command pays for."""
+
+import pytest
+
+from dcbench.errors import InputError
+from tests.support import EVERY_APPROACH, Workspace
+
+
+@pytest.fixture
+def bench(workspace, provider):
+    provider.reply = lambda call: (
+        "<cheatsheet>notes</cheatsheet>" if call.is_curator else "<answer>key1</answer>"
+    )
+    workspace.with_questions(4).sweep(
+        models=[provider.model()], approaches=["baseline", "cumulative"], limit=3
+    )
+    assert len(provider.calls) == 9
+    provider.calls.clear()
+    return workspace
+
+
+def test_the_same_command_pays_nothing_even_without_the_journal(bench, provider):
+    assert not (bench.out / "journal.sqlite").exists()
+    assert bench.sweep().complete and not provider.calls and not bench.notes
+
+
+def test_what_decides_no_result_costs_nothing(bench, provider):
+    (bench.path / "own.jsonl").rename(bench.path / "moved.jsonl")
+    model = provider.model(rpm=1000, concurrency=2, timeout=9, price={"input": 5, "output": 5})
+    bench.sweep(
+        tasks=[{"name": "own", "path": "moved.jsonl"}], models=[model], budget_usd=100, embedder="local"
+    )
+    assert not provider.calls
+
+
+def test_raising_the_limit_or_adding_a_model_pays_for_the_new_work_alone(bench, provider):
+    bench.sweep(limit=4)
+    assert [call.number for call in provider.calls] == [4, 4, 4]
+    bench.sweep(models=[provider.model(), provider.model("own/other")])
+    assert {call.body["model"] for call in provider.calls[3:]} == {"other"}
+
+
+def test_a_limit_raised_step_by_step_gives_the_run_that_had_it_from_the_start(tmp_path):
+    tasks = [{"name": "game24", "size": 10, "holdout": {"size": 2, "every": 3}}]
+    whole, stepwise = (Workspace(tmp_path / name, tasks=tasks, approaches=EVERY_APPROACH) for name in "ab")
+    whole.sweep()
+    for limit in (2, 7, 8):
+        assert stepwise.sweep(limit=limit).complete
+    assert stepwise.transcript() == whole.transcript()
+
+
+def test_lowering_the_limit_hides_results_and_loses_none(bench, provider):
+    bench.sweep(limit=2)
+    assert bench.column("SELECT n FROM leaderboard") == [2, 2] and "kept" in bench.notes
+    bench.sweep(limit=3)
+    assert bench.column("SELECT n FROM leaderboard") == [3, 3] and not provider.calls
+
+
+def test_an_edited_prompt_supersedes_only_the_shards_that_use_it_until_it_is_undone(bench, provider):
+    (bench.path / "c.txt").write_text("<cheatsheet> [[PREVIOUS_CHEATSHEET]] [[MODEL_ANSWER]] [[QUESTION]]")
+    bench.sweep(prompts={"curator": "c.txt"})
+    assert len(provider.calls) == 6
+    assert "cumulative is superseded" in bench.notes and "prompts.curator" in bench.notes
+    assert sorted(bench.column("SELECT state FROM shards")) == ["complete", "complete", "superseded"]
+    assert bench.column("SELECT n FROM leaderboard") == [3, 3]
+    bench.sweep(prompts={})
+    assert len(provider.calls) == 6 and bench.column("SELECT count(*) FROM results") == [6]
+
+
+def test_changed_settings_are_never_pooled_with_or_compared_to_old_ones(bench, provider):
+    bench.sweep(seeds=[10, 11])
+    bench.sweep(models=[provider.model(temperature=0.5)], seeds=[11], only=["approach=cumulative"])
+    assert "model.temperature null -> 0.5" in bench.notes
+    assert bench.rows("SELECT DISTINCT approach, seed FROM results") == [
+        {"approach": "cumulative", "seed": 11}
+    ]
+
+
+def test_a_new_label_keeps_the_results_but_a_twin_is_its_own_sample(bench, provider):
+    bench.sweep(approaches=[{"name": "baseline", "label": "plain"}])
+    assert not provider.calls and "baseline is now plain" in bench.notes
+    bench.sweep(approaches=["baseline", {"name": "baseline", "label": "plain"}])
+    assert len(provider.calls) == 3
+    assert bench.column("SELECT approach FROM leaderboard WHERE n = 3 ORDER BY 1") == [
+        "baseline",
+        "cumulative",
+        "plain",
+    ]
+
+
+def test_a_changed_key_grades_again_for_free_unless_there_was_feedback(bench, provider):
+    bench.sweep(
+        approaches=["baseline", "cumulative", {"name": "cumulative", "label": "told", "feedback": "verdict"}]
+    )
+    provider.calls.clear()
+    bench.with_questions(4, key=lambda number: "key1").sweep()
+    assert bench.column("SELECT accuracy FROM leaderboard") == [1, 1, 1]
+    assert (
+        len(provider.calls) == 6
+        and "told is superseded" in bench.notes
+        and "4 stored verdicts" in bench.notes
+    )
+
+
+def test_embeddings_are_bought_once_and_only_when_needed(tmp_path, monkeypatch):
+    monkeypatch.setenv("DCBENCH_CACHE_DIR", str(tmp_path / "cache"))
+    bought = "SELECT count(*) FROM calls WHERE role = 'embedding' AND cost_usd > 0"
+    first, second = Workspace(tmp_path / "a"), Workspace(tmp_path / "b")
+    first.sweep(approaches=["cumulative"])
+    assert first.column(bought) == [0]
+    for workspace, calls in ((first, 1), (second, 0)):
+        workspace.sweep(approaches=["retrieval", "hybrid"], seeds=[1, 2])
+        assert workspace.column(bought) == [calls]
+
+
+def test_holdout_is_shared_frozen_and_reaches_no_curator_or_index(workspace, provider):
+    provider.reply = lambda call: (
+        f"<cheatsheet>sheet{call.number}</cheatsheet>" if call.is_curator else "<answer>1</answer>"
+    )
+    approaches = ["cumulative", {"name": "synthesis", "examples": "random"}, "full_history"]
+    workspace.with_questions(7, holdout={"size": 2, "every": 2}).sweep(
+        models=[provider.model()], approaches=approaches, seeds=[1, 2], shuffle=True
+    )
+    held_out = workspace.column("SELECT DISTINCT question FROM holdout")
+    assert len(held_out) == 2 and workspace.column("SELECT DISTINCT n FROM leaderboard") in ([5], [10])
+    memories = workspace.rows(
+        "SELECT DISTINCT checkpoint, memory FROM holdout WHERE memory IS NOT NULL ORDER BY 1"
+    )
+    assert [tuple(row.values()) for row in memories] == [
+        (0, "(empty)"),
+        (2, "sheet2"),
+        (4, "sheet4"),
+        (5, "sheet5"),
+    ]
+    for call in workspace.rows("SELECT * FROM calls"):
+        is_held_out = call["checkpoint"] is not None
+        assert sum(question in call["prompt"] for question in held_out) == is_held_out
+        assert call["role"] == "generator" or not is_held_out
+        if is_held_out and call["approach"] == "full_history":
+            assert call["prompt"].count("### Example") == call["checkpoint"]
+
+
+def test_frozen_answers_with_its_sources_last_sheet(workspace):
+    tasks = [{"name": "game24", "size": 5}, {"name": "equations", "size": 3}]
+    frozen = {"name": "frozen", "source": {"task": "game24", "approach": "cumulative"}}
+    assert workspace.sweep(tasks=tasks, approaches=["cumulative", frozen], only=["approach=frozen"]).complete
+    (sheet,) = workspace.column("SELECT memory FROM results WHERE approach = 'cumulative' AND position = 4")
+    assert len(prompts := workspace.prompts(approach="frozen")) == 3 and all(
+        sheet in prompt for prompt in prompts
+    )
+    workspace.sweep(limit=4)
+    assert "frozen is superseded" in workspace.notes
+
+
+def test_frozen_refuses_or_drops_the_questions_its_source_has_seen(workspace, paper):
+    frozen = {"name": "frozen", "source": {"task": "AIME_2024", "approach": "cumulative"}}
+    approaches = [{"name": "cumulative", "only": {"task": "AIME_2024"}}, frozen]
+    workspace.configure(tasks=["AIME_2024", "AIME_2020_2024"], data_dir=str(paper), approaches=approaches)
+    with pytest.raises(InputError, match="learns from 14 of the questions"):
+        workspace.sweep()
+    frozen["seen"] = "drop"
+    workspace.sweep()
+    assert workspace.column("SELECT done FROM shards WHERE approach = 'frozen'") == [133 - 14]
