@@ -32,20 +32,28 @@ def _sweep(bench: Bench, prompts: Config, cache: bool) -> Run:
     """Each approach has models of its own, so that none reads what another paid to write."""
     return bench.sweep(
         {
-            "tasks": [task(bench, bench.size(30, 4), vectors=True)],
+            # Independent questions can read only what an earlier wave of them wrote, so they need more.
+            "tasks": [
+                task(bench, bench.size(30, 4), vectors=True, name="deep"),
+                task(bench, bench.size(140, 4), name="wide"),
+            ],
             "models": [
                 simulated(f"{name}-{wire}", {"reply_chars": 2000}, wire=wire, cache=cache)
                 for name in _APPROACHES
                 for wire in _WIRES
             ],
-            "approaches": [
-                approach(bench, name) | {"only": {"model": [f"sim/{name}-{wire}" for wire in _WIRES]}}
-                for name in _APPROACHES
-            ],
+            "approaches": [approach(bench, name) | {"only": _only(name)} for name in _APPROACHES],
             "prompts": prompts,
             "seeds": [0, 1],
         }
     )
+
+
+def _only(name: str) -> Config:
+    return {
+        "task": "wide" if name in INDEPENDENT else "deep",
+        "model": [f"sim/{name}-{wire}" for wire in _WIRES],
+    }
 
 
 def _usd(run: Run, model: str) -> float:

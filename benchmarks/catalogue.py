@@ -14,6 +14,7 @@ from benchmarks import (
     independent,
     memory,
     quota,
+    report,
     sandbox,
     shared_quota,
     startup,
@@ -40,6 +41,11 @@ def _sandbox(bench: Bench) -> Iterator[Figure]:
     yield Figure("Snippets whose output differs from the cold interpreter's", found["differing"])
 
 
+def _named(what: str, found: dict[str, float]) -> Iterator[Figure]:
+    """For the benchmarks that also run alone, have one size, and end each figure's name with its unit."""
+    return (Figure(f"{what}: `{name}`", value) for name, value in found.items())
+
+
 BENCHMARKS = {
     "critical_path": Benchmark(critical_path.measure),
     "shared_quota": Benchmark(shared_quota.measure),
@@ -54,4 +60,7 @@ BENCHMARKS = {
     "memory": Benchmark(memory.measure, repeats=1),
     "caching": Benchmark(caching.measure, repeats=1),
     "batching": Benchmark(batching.measure),
+    "report": Benchmark(
+        lambda bench: _named("Report of 50,000 results", report.measure(bench.folder)), repeats=1
+    ),
 }

@@ -10,7 +10,7 @@ from benchmarks.workloads import INDEPENDENT, LEARNING, approach, task
 
 LATENCY_S = 0.3
 _QUOTA = 64  # calls in flight, for independent questions: they have no chain to bound them
-_QUESTIONS = {"majority": 16, "retrieval": 30, "reasoning_bank": 16, "playbook": 8}
+_QUESTIONS = {"majority": 16, "retrieval": 30, "synthesis": 20, "reasoning_bank": 16, "playbook": 8}
 
 _STEPS = """
 SELECT shard, method, position, any_value(r.retrieved) AS retrieved,

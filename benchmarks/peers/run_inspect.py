@@ -71,6 +71,7 @@ async def main(job, url, out):
         model=model,
         log_dir=out,
         max_samples=job["in_flight"],
+        log_format="json",  # written once, it costs less than the zipped format and hardly more than no log
         log_buffer=len(task.dataset),
         log_realtime=False,
         log_model_api=False,
