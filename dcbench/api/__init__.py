@@ -1,0 +1,1 @@
+"""dcbench for programs and notebooks. Import its names from `dcbench` itself."""
