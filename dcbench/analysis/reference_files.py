@@ -111,7 +111,7 @@ def names_a_run(path: Path) -> bool:
 
 
 def identify(path: Path, given: Overrides) -> Run:
-    raw_params, params = _read_params(params_file(path))
+    raw_params, params = read_params(params_file(path))
     exported = params.dcbench
     stem, *after_time = _TIME.split(path.stem, maxsplit=1)
     named = _FILE_NAME.fullmatch(stem)
@@ -146,7 +146,7 @@ def identify(path: Path, given: Overrides) -> Run:
     return Run(path, task, model, method, given.label or label, seed, planned, scorer, raw_params, exported)
 
 
-def _read_params(path: Path) -> tuple[dict[str, Any], _Params]:
+def read_params(path: Path) -> tuple[dict[str, Any], _Params]:
     if not path.is_file():
         return {}, _Params()
     try:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dcbench.approaches.base import Approach
+from dcbench.approaches.frozen import Frozen
 from dcbench.approaches.registry import ApproachSpec, approach_spec
 from dcbench.errors import InputError, unknown
 from dcbench.planning.config import ApproachEntry
@@ -27,13 +28,17 @@ class Method:
         return task in (only.task or [task]) and model in (only.model or [model]) and not is_own_source
 
 
+def engine_keys(kind: type[Approach]) -> set[str]:
+    """The keys of an entry that the engine handles for this approach."""
+    keys = {"label", "only"}
+    keys |= {"curator", "curator_max_tokens"} if kind.curates else set()
+    return keys | (_FROZEN_KEYS if kind is Frozen else {"initial_cheatsheet"} if kind.has_sheet else set())
+
+
 def resolve_method(entry: ApproachEntry, base: Path) -> Method:
     spec = approach_spec(entry.name, entry.options, base)
     kind, is_frozen = spec.kind, spec.plugin is None and spec.name == "frozen"
-    engine_keys = {"label", "only"}
-    engine_keys |= {"curator", "curator_max_tokens"} if kind.curates else set()
-    engine_keys |= _FROZEN_KEYS if is_frozen else {"initial_cheatsheet"} if kind.has_sheet else set()
-    valid = sorted({*kind.model_fields, *engine_keys})
+    valid = sorted({*kind.model_fields, *engine_keys(kind)})
     for key in [*entry.options, *sorted(entry.model_fields_set - {"name", "options"})]:
         if key not in valid:
             raise InputError(unknown(f"option of {spec.name}", key, valid))
