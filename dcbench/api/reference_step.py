@@ -108,7 +108,8 @@ class ReferenceStep:
             past = Past(history, question.position, self._ranking, "", Clock())
             step = await self._approach.step(question, past, solver)
             sheet = sheet if step.memory is None else step.memory
-        examples = self._examples[step.dropped_examples or 0 :] if past.retrieved is None else past.retrieved
+        kept = self._examples[step.dropped_examples or 0 :]
+        examples = kept if past.retrieved is None else past.retrieved[::-1]  # there, the nearest is first
         row = reference_row(
             self._method,
             shown=self.text,

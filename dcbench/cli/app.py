@@ -1,10 +1,11 @@
 """The `dcbench` command."""
 
+import io
 import sys
 
 import typer
 
-from dcbench.cli import exchange, report, results, sweep, transcripts
+from dcbench.cli import doctor, exchange, init, report, results, run, schema, sweep, transcripts
 from dcbench.cli.tables import say
 from dcbench.errors import DcbenchError
 
@@ -16,6 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(sweep.sweep)
+app.command(cls=run.RunCommand)(run.run)
 app.command()(results.status)
 app.command()(results.leaderboard)
 app.command()(results.compare)
@@ -26,9 +28,14 @@ app.command()(report.report)
 app.command("import")(exchange.import_)
 app.command()(exchange.export)
 app.command()(exchange.rescore)
+app.command()(init.init)
+app.command()(doctor.doctor)
+app.command()(schema.schema)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a model's text must not crash an ASCII terminal
     try:
         app()
     except DcbenchError as error:
