@@ -14,6 +14,7 @@ from dcbench.approaches.registry import ApproachSpec
 from dcbench.control.bottleneck import Bottleneck, find_bottleneck
 from dcbench.control.budget import Budget
 from dcbench.control.embeddings import Embeddings
+from dcbench.control.links import Worker
 from dcbench.control.resume import read_tallies, spent_usd
 from dcbench.control.runs import Observer, Run, Silent
 from dcbench.control.supervisor import Pool, Supervisor
@@ -142,14 +143,12 @@ class Sweep:
     async def _supervise(
         self, store: Store, matched: Reconciled, models: list[Model], embeddings: Embeddings, pool: Pool
     ) -> Outcome:
-        starting = asyncio.gather(*(pool.start_worker() for _ in range(pool.size)))
-        preparing = asyncio.to_thread(embeddings.prepare)
-        workers, _ = await asyncio.gather(starting, preparing)
+        workers = await _start(pool, embeddings)
         runs = self._register(store, matched)
         budget = Budget(self._plan.planner.config.budget_usd, spent_usd(store.folder), store.unconfirmed_usd)
         supervisor = Supervisor(self._plan, models, runs, store, budget, embeddings, self._observer, pool)
         coordinator = supervisor.coordinator
-        running = asyncio.create_task(supervisor.run(list(workers)))
+        running = asyncio.create_task(supervisor.run(workers))
 
         def stop() -> None:
             if self._interrupts > 1:
@@ -196,6 +195,21 @@ class Sweep:
             self._observer.note(
                 f"The scorer or the answer key changed: {changed} stored verdicts are different now."
             )
+
+
+async def _start(pool: Pool, embeddings: Embeddings) -> list[Worker]:
+    starts = [asyncio.create_task(pool.start_worker()) for _ in range(pool.size)]
+    try:
+        await asyncio.gather(*starts, asyncio.to_thread(embeddings.prepare))
+    except BaseException:
+        for start in starts:
+            start.cancel()
+        outcomes = await asyncio.gather(*starts, return_exceptions=True)
+        for worker in (embeddings, *outcomes):
+            if not isinstance(worker, BaseException):
+                await worker.close()
+        raise
+    return [start.result() for start in starts]
 
 
 def _runs(store: Store, matched: Reconciled) -> list[Run]:

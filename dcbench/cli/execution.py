@@ -43,7 +43,10 @@ def execute(
             observer=progress,
         )
         _stop_on_signals(sweep)
-        outcome = sweep.run()
+        try:
+            outcome = sweep.run()
+        except KeyboardInterrupt:
+            raise DcbenchError("interrupted before any call was made.") from None
     print_leaderboard(out)
     say(f"\n{progress.summary()} Results are in {out}.")
     if not outcome.complete:
@@ -56,7 +59,7 @@ def execute(
 def _stop_on_signals(sweep: Sweep) -> None:
     def stop(*_: object) -> None:
         if not sweep.is_calling:
-            raise DcbenchError("interrupted before any call was made.")
+            raise KeyboardInterrupt
         sweep.interrupt()
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -32,6 +32,7 @@ class Embeddings:
         self._mailbox, self._clients = Mailbox(), Clients()
         self.caller = Caller(self._mailbox, models)
         self._computing = asyncio.Lock()
+        self._closed = False
         self._pending: dict[str, asyncio.Task[None]] = {}
 
     def prepare(self) -> None:
@@ -67,6 +68,7 @@ class Embeddings:
         return self._mailbox.take()
 
     async def close(self) -> None:
+        self._closed = True
         for task in set(self._pending.values()):
             task.cancel()
         self.caller.abandon()
@@ -112,6 +114,8 @@ class Embeddings:
 
     def _embed_locally(self, texts: list[str]) -> None:
         for start in range(0, len(texts), _LOCAL_BATCH):
+            if self._closed:
+                return
             batch = texts[start : start + _LOCAL_BATCH]
             self._cache.add(batch, self._local.embed(batch))
 
