@@ -1,4 +1,4 @@
-"""An event loop in a thread of its own, so that blocking calls work in a notebook and connections stay open."""
+"""An event loop in a thread of its own, so that blocking calls work in a notebook and keep connections."""
 
 import asyncio
 import threading
@@ -53,6 +53,6 @@ class Background:
             self._thread.join()
 
     def _serve(self) -> None:
-        # Leaving the runner cancels what is left. At exit it cannot start the thread that it ends its pool with.
+        # Leaving the runner cancels what is left. At exit, it may fail to start a thread for that.
         with suppress(RuntimeError), asyncio.Runner(loop_factory=lambda: self._loop):
             self._loop.run_forever()

@@ -105,7 +105,7 @@ class Direct:
         first = await self._call(model, request, begin)
         try:
             yield first.text
-            async for chunk in chunks:  # noqa: F821 - `begin` has set it
+            async for chunk in chunks:
                 yield chunk
         except (PassingFault, LastingFault) as fault:
             raise DcbenchError(f"{model.title} broke off its reply: {fault}") from None

@@ -23,7 +23,7 @@ Prompt = str | Sequence[Mapping[str, str]]
 
 
 class LanguageModel:
-    """`options` are a model's options in a config. It stores nothing and keeps no budget: a `Learner` does."""
+    """`options` are a model's options in a config. Unlike a `Learner`, it has no folder or budget."""
 
     def __init__(
         self, model_name: str, extra_api_params: Mapping[str, Any] | None = None, **options: Any

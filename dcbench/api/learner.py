@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from dcbench.api.background import Background
 from dcbench.api.learning import Learning, plan_learner
+from dcbench.api.model_names import default_embedder
 from dcbench.api.turns import Turn
 from dcbench.errors import InputError, unknown
-from dcbench.api.model_names import default_embedder
 from dcbench.providers.text import well_formed
 from dcbench.scoring import scorer_spec
 from dcbench.sheets import EMPTY_SHEET

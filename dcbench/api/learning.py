@@ -23,6 +23,7 @@ from dcbench.questions import Attempt, Example, Question
 from dcbench.retrieval import Index
 from dcbench.scoring import Grader, Verdict, extract_answer
 from dcbench.solver import Marker, Solver
+from dcbench.storage.folder import Folder
 from dcbench.storage.rows import TextPool
 from dcbench.storage.store import Store
 from dcbench.tasks import Task
@@ -68,7 +69,12 @@ class Learning:
         return self._shard.budget.spent_usd
 
     async def open(self) -> None:
-        store = self._stack.enter_context(Store(self._folder))
+        try:
+            store = self._stack.enter_context(Store(self._folder))
+        except InputError as error:
+            if Folder(self._folder).has_live_writer():
+                raise InputError(f"{error} If it is an earlier Learner, call its close().") from None
+            raise
         if store.shards and not (self._folder / FILE_NAME).exists():
             raise InputError(f"{self._folder} holds a sweep's results. Give the Learner a folder of its own.")
         matched = reconcile(self._plan, store.shards, follow_renames=False)
@@ -98,7 +104,8 @@ class Learning:
                 correct = None if key is None else row["correct"]
                 turn = Turn(question.position, text, row["answer"], output, row["status"], correct)
                 self._log.add(number, turn, outcome.example, outcome.memory)
-            except BaseException:
+            except BaseException as error:
+                self._shard.fail(error)
                 self._restore()  # the step may have published a sheet
                 raise
             self._remember(outcome.example, outcome.memory)

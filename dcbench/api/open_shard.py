@@ -55,10 +55,10 @@ class OpenShard:
                 retrieves=False,
             )
         )
-        self._worker.stop = self._fail
+        self._worker.stop = self.fail
         self._models = list(self._worker.services.models)
         self._embeddings = Embeddings(planner, self._models, [shard])
-        self._effects = ShardEffects(spec, self._worker.services, self._fail)
+        self._effects = ShardEffects(spec, self._worker.services, self.fail)
         self._coordinator: Coordinator | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._step: asyncio.Task[Any] | None = None
@@ -76,7 +76,7 @@ class OpenShard:
         self._store.commit({"shards": [*shard_rows, own]})
 
     async def run(self, number: int, step: Callable[[StepEffects], Awaitable[T]]) -> T:
-        """`number` names the question in the journal."""
+        """`number` names the question in the journal. If this raises, or is cancelled, call `fail`."""
         if self._error:
             await self._wind_down()
         saved = {} if self._coordinator else self._start(number)
@@ -84,20 +84,17 @@ class OpenShard:
         self._coordinator.save({"shards": [{"shard": self._shard.spec.id, "planned": number + 1}]})
         effects = StepEffects(self._effects, Place(number), saved, Clock(), lambda: 1.0, lambda: True)
         self._step = asyncio.ensure_future(step(effects))
-        try:
-            await asyncio.wait([self._step])
-            if self._error:
-                raise self._error
-            result = self._step.result()
-            self._take_mail(self._coordinator)
-            if self._coordinator.halted:
-                raise DcbenchError(self._coordinator.halted)
-        except BaseException as error:
-            self._fail(error)
-            raise
+        await asyncio.wait([self._step])
+        if self._error:
+            raise self._error
+        result = self._step.result()
+        self._take_mail(self._coordinator)
+        if self._coordinator.halted:
+            raise DcbenchError(self._coordinator.halted)
         return result
 
-    def _fail(self, error: BaseException) -> None:
+    def fail(self, error: BaseException) -> None:
+        """The question has no outcome, so its calls must be found again."""
         self._error = self._error or error
         if self._step:
             self._step.cancel()
@@ -125,6 +122,7 @@ class OpenShard:
     async def _wind_down(self) -> None:
         """Let the calls in flight be saved, and forget why the coordinator stopped."""
         if (coordinator := self._coordinator) is None:
+            self._error = None
             return
         coordinator.halt("closed")
         if self._step:
@@ -138,13 +136,13 @@ class OpenShard:
         coordinator.close()
         self._coordinator = self._error = self._step = None
         # Rows that a full disk turned away went with the coordinator, so their texts must be sent again.
-        self._effects = ShardEffects(self._shard.spec, self._worker.services, self._fail)
+        self._effects = ShardEffects(self._shard.spec, self._worker.services, self.fail)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def reap(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and (error := task.exception()):
-                self._fail(error)
+                self.fail(error)
 
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(reap)

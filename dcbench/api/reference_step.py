@@ -125,7 +125,7 @@ class ReferenceStep:
         return {key: value for key, value in row.items() if key not in _ADDED_BY_THE_RUNNER}
 
     def _fill_in_sheets(self, solver: _Recorder, final: str) -> str | None:
-        """Returns `final_cheatsheet`. For an approach with no sheet, the reference puts the examples there."""
+        """Returns `final_cheatsheet`. With no sheet, the reference puts the examples there."""
         if not self._approach.learns:
             return None
         if self._method in ("cumulative", "hybrid"):
@@ -141,7 +141,7 @@ class ReferenceStep:
         corpus, outputs = (() if texts is None else texts for texts in (self.corpus, self.outputs))
         if len(corpus) < len(outputs):
             raise InputError(
-                f"original_input_corpus has {len(corpus)} questions for {len(outputs)} generator_outputs_so_far."
+                f"original_input_corpus has {len(corpus)} questions for {len(outputs)} earlier outputs."
             )
         pairs = enumerate(zip(corpus, outputs, strict=False))
         return [Example(Question(position, text), Attempt(output)) for position, (text, output) in pairs]

@@ -75,8 +75,8 @@ class Results:
         if stopped := _stopped(database):
             first = stopped[0]
             return (
-                f"{self.folder} is not complete. Unfinished shards: {len(stopped)}. {first.task} / {first.model} "
-                f"/ {first.approach} has {first.done} of {first.planned} answers: {first.reason}"
+                f"{self.folder} is not complete. Unfinished shards: {len(stopped)}. "
+                f"{' / '.join(first[:3])} has {first.done} of {first.planned} answers: {first.reason}"
             )
         return (
             None if fetch(database, "SELECT 1 FROM current_shards") else f"{self.folder} has no shards yet."

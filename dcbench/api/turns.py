@@ -1,4 +1,4 @@
-"""What a learner was asked, and each sheet it had. These have no answer key, so they stay out of `results`."""
+"""What a learner was asked, and each sheet it had. With no answer key, they stay out of `results`."""
 
 import sqlite3
 from collections.abc import Iterator

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from pydantic import TypeAdapter, ValidationError
 
 from dcbench.analysis.reference_files import params_file, read_params
@@ -12,6 +13,7 @@ from dcbench.cli.run_config import Config, Flags, put
 from dcbench.code_blocks import EXECUTE_FLAG
 from dcbench.errors import InputError
 from dcbench.planning.config_file import read_text
+from dcbench.plugins import is_plugin
 from dcbench.reference_names import APPROACH_BY_REFERENCE_NAME
 from dcbench.tasks import PAPER_TASKS
 
@@ -23,12 +25,27 @@ _OUR_NAMES = {
     "approach_name": "approach",
     "cheatshet_prompt_path": "cheatsheet_prompt_path",
 }
-# A run that goes on must keep the first group. The second only fills in for flags that are not given.
-_KEPT = (
-    *("task", "model", "approach", "generator_prompt_path", "cheatsheet_prompt_path", "temperature"),
-    *("max_tokens", "max_num_rounds", "retrieve_top_k", "reasoning_effort", *_SWITCHES),
-)
-_INHERITED = (*_KEPT, "max_n_samples", "initialize_cheatsheet_path", "additional_flag_for_save_path")
+_MAY_CHANGE = ("max_n_samples", "additional_flag_for_save_path")
+
+
+class _Earlier(msgspec.Struct):
+    """The settings in a `_params.json` that a continued run takes on."""
+
+    task: str | None = None
+    model: str | None = None
+    approach: str | None = None
+    generator_prompt_path: str | None = None
+    cheatsheet_prompt_path: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    max_num_rounds: int | None = None
+    retrieve_top_k: int | None = None
+    reasoning_effort: str | None = None
+    execute_python_code: bool | None = None
+    use_code_interpreter: bool | None = None
+    no_shuffle: bool | None = None
+    max_n_samples: int | None = None
+    additional_flag_for_save_path: str | None = None
 
 
 def completed(flags: Flags) -> Flags:
@@ -36,10 +53,9 @@ def completed(flags: Flags) -> Flags:
     flags = flags | {name: _switch(name, flags[name]) for name in _SWITCHES if name in flags}
     if "continue_from_last_run_path" in flags:
         file = params_file(Path(flags["continue_from_last_run_path"]))
-        stored = {_OUR_NAMES.get(name, name): value for name, value in read_params(file)[0].items()}
-        earlier = {name: stored[name] for name in _INHERITED if stored.get(name) is not None}
-        for name in _KEPT:
-            if name in flags and name in earlier and _meant(name, flags[name]) != _meant(name, earlier[name]):
+        earlier = _read_earlier(file)
+        for name in (flags.keys() & earlier.keys()).difference(_MAY_CHANGE):
+            if _meant(name, flags[name]) != _meant(name, earlier[name]):
                 raise InputError(
                     f"--{name} is {flags[name]}, but {file} says {earlier[name]}. "
                     "Leave the flag out to go on as that run began."
@@ -112,7 +128,19 @@ def file_suffix(flags: Flags) -> str:
 def as_params(flags: Flags) -> dict[str, Any]:
     """For `_params.json`, so that the run can be continued from its file."""
     theirs = {"model": "model_name", "approach": "approach_name"}
-    return {theirs.get(name, name): flags[name] for name in _INHERITED if name in flags}
+    return {theirs.get(name, name): flags[name] for name in _Earlier.__struct_fields__ if name in flags}
+
+
+def _read_earlier(file: Path) -> Flags:
+    stored = {_OUR_NAMES.get(name, name): value for name, value in read_params(file)[0].items()}
+    try:
+        earlier = msgspec.convert(stored, _Earlier, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"cannot read {file}: {error}.") from error
+    # A plug-in is code, so a file that someone sent must not be able to choose one.
+    if is_plugin(earlier.approach or ""):
+        raise InputError(f"{file} names {earlier.approach}, which is not an approach of the reference.")
+    return {name: value for name, value in msgspec.structs.asdict(earlier).items() if value is not None}
 
 
 def _use_checkout(config: Config, task: str) -> None:

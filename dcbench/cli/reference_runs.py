@@ -50,8 +50,8 @@ def read_begun(path: Path, shard: Shard) -> Begun:
         row = shard.whole_order[position] if position < len(shard.whole_order) else None
         if row is None or rows[index].question.split() != spec.task.questions[row].split():
             raise InputError(
-                f"{path}, row {index + 1}: this is not question {position + 1} of {shard.slot.task} in this order. "
-                "Check --task, --no_shuffle and --seed."
+                f"{path}, row {index + 1}: this is not question {position + 1} of {shard.slot.task} "
+                "in this order. Check --task, --no_shuffle and --seed."
             )
         if approach.has_sheet and rows[index].final_cheatsheet is None:
             raise InputError(f"{path}, row {index + 1}: it has no sheet, so {run.method} did not write it.")

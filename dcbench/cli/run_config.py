@@ -18,7 +18,8 @@ Config = dict[str, Any]
 def config_of(flags: Flags) -> Config:
     if missing := [f"--{name}" for name in ("task", "model", "approach") if name not in flags]:
         raise InputError(
-            f"give {' and '.join(missing)}, as in: dcbench run --task game24 --model sim/small --approach cumulative"
+            f"give {' and '.join(missing)}, as in: "
+            "dcbench run --task game24 --model sim/small --approach cumulative"
         )
     task, model = _task(flags["task"]), {"name": flags["model"]}
     if "base_url" not in flags:

@@ -55,9 +55,7 @@ def _run_as_the_reference(flags: Flags) -> None:
     if "continue_from_last_run_path" in flags:
         begun = read_begun(Path(flags["continue_from_last_run_path"]), plan.shards[0])
         if flags["dry_run"]:
-            say(
-                f"{begun.run.path} has {len(begun.rows)} answers. Until they are taken over, they count as to do."
-            )
+            say(f"{begun.run.path} has {len(begun.rows)} answers, which this estimate does not subtract.")
         else:
             plan.require_keys()
             for note in take_over(begun, plan, out):
