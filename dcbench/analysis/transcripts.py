@@ -123,7 +123,9 @@ def read_outlines(database: Database, places: str) -> list[Row]:
     def rows(query: str) -> list[Row]:
         return fetch(database, query.format(places=places))
 
-    outlines = {(r["shard"], r["checkpoint"], r["position"]): r | {"events": []} for r in rows(_RESULTS)}
+    outlines: dict[tuple[str, int | None, int], Row] = {
+        (r["shard"], r["checkpoint"], r["position"]): r | {"events": []} for r in rows(_RESULTS)
+    }
     # The sort is stable: code that a provider ran follows the call whose number it shares.
     for event in sorted([*rows(_CALLS), *rows(_CODE_RUNS)], key=lambda event: event["sequence"] or 0):
         outlines[event.pop("shard"), event.pop("checkpoint"), event.pop("position")]["events"].append(event)

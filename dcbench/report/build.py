@@ -1,6 +1,5 @@
 """A results folder as one HTML file."""
 
-import math
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +34,7 @@ def write_report(
     text_mb: float = DEFAULT_TEXT_MB,
     include_gpqa: bool = False,
 ) -> Written:
-    if not (math.isfinite(text_mb) and 0 <= text_mb <= MOST_TEXT_MB):
+    if not 0 <= text_mb <= MOST_TEXT_MB:
         raise InputError(f"a report holds from 0 to {MOST_TEXT_MB} MB of text, not {text_mb}.")
     output = output or folder / "report.html"
     if output.suffix.lower() not in (".html", ".htm"):  # also keeps it off results, configs and keys
@@ -75,7 +74,7 @@ def _parts(database: Database, shards: list[Row], withheld: set[str], board: lis
         parts[f"results-{index}"] = results[index]
         if own := transcripts.get(shard["shard"]):
             parts[f"transcripts-{index}"] = {"initial": shard["initial_memory"], "questions": own}
-    cells = []
+    cells: list[Row] = []
     for row in board:
         own_shards = members[row["task"], row["model"], row["approach"]]
         curves = curves_of([(shards[index], results[index]) for index in own_shards])

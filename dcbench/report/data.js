@@ -24,7 +24,11 @@ async function loadSweep() {
     cell.shards = cell.shards.map((index) => Object.assign(sweep.shards[index], { index, cell }));
   });
   sweep.groups = d3
-    .flatGroup(sweep.cells, (cell) => cell.task, (cell) => cell.model)
+    .flatGroup(
+      sweep.cells,
+      (cell) => cell.task,
+      (cell) => cell.model,
+    )
     .map(([task, model, cells]) => ({ task, model, cells }));
   for (const group of sweep.groups) for (const cell of group.cells) cell.group = group;
 }

@@ -105,5 +105,8 @@ function stepButton(label, key, changes) {
 function stepper(rows, chosen) {
   const beside = (offset) => rows[rows.indexOf(chosen) + offset];
   const to = (row) => row && { position: row.position };
-  return [stepButton("← Previous", "ArrowLeft", to(beside(-1))), stepButton("Next →", "ArrowRight", to(beside(1)))];
+  return [
+    stepButton("← Previous", "ArrowLeft", to(beside(-1))),
+    stepButton("Next →", "ArrowRight", to(beside(1))),
+  ];
 }

@@ -2,6 +2,7 @@
 
 const FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif";
 const LINE = 18;
+const NARROWEST = 260;
 const PNG_SCALE = 3;
 const painters = new WeakMap();
 
@@ -17,12 +18,15 @@ function widthOf(text, size = 12) {
 function figure({ title, subtitle, caption, draw, onPick }) {
   const canvas = h(".canvas");
   painters.set(canvas, () => {
-    const { legend = [], ...options } = draw(canvas.clientWidth);
-    const plot = Plot.plot({ width: canvas.clientWidth, ...options });
+    const width = Math.max(NARROWEST, canvas.clientWidth);
+    const { legend = [], ...options } = draw(width);
+    const plot = Plot.plot({ width, ...options });
     plot.querySelector("style").remove(); // the page's policy allows no style sheet but its own
     plot.setAttribute("font-size", 11);
     plot.setAttribute("font-family", FONT);
-    if (onPick) plot.addEventListener("pointerdown", () => plot.value && onPick(plot.value), { capture: true });
+    // A nested SVG hears the pointer only over what it paints.
+    d3.select(plot).insert("rect", "*").attr("width", "100%").attr("height", "100%").attr("fill-opacity", 0);
+    if (onPick) plot.addEventListener("click", () => plot.value && onPick(plot.value));
     canvas.classList.toggle("pickable", Boolean(onPick));
     canvas.replaceChildren(framed(plot, title, subtitle, legend));
   });
@@ -64,7 +68,10 @@ function framed(plot, title, subtitle, legend) {
   const top = y + 8;
   const height = top + Number(plot.getAttribute("height"));
   svg.attr("width", width).attr("height", height).attr("viewBox", [0, 0, width, height]);
-  svg.append(() => plot).attr("y", top).attr("overflow", "visible");
+  svg
+    .append(() => plot)
+    .attr("y", top)
+    .attr("overflow", "visible");
   return svg.node();
 }
 
@@ -80,17 +87,26 @@ function wrapped(text, width, size) {
 
 /** A tooltip for the datum nearest to the pointer. */
 function tip(data, options, pointer = Plot.pointer) {
-  return Plot.tip(data, pointer({ fill: colour("card"), stroke: colour("muted"), pathFilter: "none", ...options }));
+  return Plot.tip(
+    data,
+    pointer({ fill: colour("card"), stroke: colour("muted"), pathFilter: "none", ...options }),
+  );
 }
 
 async function saveFigure(svg, name, kind) {
   const margin = 12;
   const [width, height] = ["width", "height"].map((side) => Number(svg.getAttribute(side)) + 2 * margin);
   const copy = d3.select(svg.cloneNode(true)).attr("width", width).attr("height", height);
-  copy.attr("viewBox", [-margin, -margin, width, height]).select("rect").attr("x", -margin).attr("y", -margin);
+  copy
+    .attr("viewBox", [-margin, -margin, width, height])
+    .select("rect")
+    .attr("x", -margin)
+    .attr("y", -margin);
   copy.selectAll("[aria-label=tip]").remove();
   // XML has no way to write most control codes.
-  const source = new XMLSerializer().serializeToString(copy.node()).replace(/[\0-\x08\v\f\x0e-\x1f]/g, "\ufffd");
+  const source = new XMLSerializer()
+    .serializeToString(copy.node())
+    .replace(/[\0-\x08\v\f\x0e-\x1f]/g, "\ufffd");
   let blob = new Blob([source], { type: "image/svg+xml" });
   if (kind === "PNG") {
     const image = h("img", { src: URL.createObjectURL(blob) });
@@ -99,6 +115,9 @@ async function saveFigure(svg, name, kind) {
     bitmap.getContext("2d").drawImage(image, 0, 0, bitmap.width, bitmap.height);
     blob = await bitmap.convertToBlob();
   }
-  const download = `${name.toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 120)}.${kind.toLowerCase()}`;
+  const download = `${name
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .slice(0, 120)}.${kind.toLowerCase()}`;
   h("a", { href: URL.createObjectURL(blob), download }).click();
 }

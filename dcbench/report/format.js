@@ -13,15 +13,28 @@ const MARKS = {
 const count = d3.format(",");
 const signed = d3.format("+,");
 const percent = d3.format(".0%");
+const compact = (n) => d3.format("~s")(n);
+const wholeNumbers = (tick) => (Number.isInteger(tick) ? count(tick) : "");
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 const words = (name) => name.replaceAll("_", " ");
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
-/** Rounded as in the terminal, where an exact half goes to the even digit. */
-function points(share, digits, signDisplay = "auto") {
-  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "halfEven" };
-  return Number((share * 100).toPrecision(17)).toLocaleString("en", { ...options, signDisplay }).replace("-", "−");
+const numberFormats = new Map();
+
+/** Rounded as in the terminal: from the exact binary value, with a half going to the even digit. */
+function fixed(value, digits, signDisplay = "auto") {
+  const style = `${digits} ${signDisplay}`;
+  if (!numberFormats.has(style)) {
+    const places = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+    numberFormats.set(
+      style,
+      new Intl.NumberFormat("en", { ...places, signDisplay, roundingMode: "halfEven" }),
+    );
+  }
+  return numberFormats.get(style).format(value.toFixed(40)).replace("-", "−");
 }
+
+const points = (share, digits, signDisplay) => fixed(share * 100, digits, signDisplay);
 
 function range(low, high, signDisplay) {
   return low == null ? "[no spread]" : `[${points(low, 0, signDisplay)}, ${points(high, 0, signDisplay)}]`;
@@ -30,10 +43,10 @@ function range(low, high, signDisplay) {
 function dollars(amount) {
   if (amount == null) return "unknown";
   if (amount > 0 && amount < 0.0001) return "<$0.0001";
-  return d3.format(amount > 0 && amount < 0.1 ? "$,.4f" : "$,.2f")(amount);
+  return `$${fixed(amount, amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
 
-const pValue = (p) => (p == null ? "" : p < 0.001 ? "<0.001" : p.toFixed(3));
+const pValue = (p) => (p == null ? "" : p < 0.001 ? "<0.001" : fixed(p, 3));
 const lostShare = (row) => percent(-row.growth / (row.size - row.growth));
 const marksOf = (cell) => (cell.marks ? cell.marks.split(", ") : []);
 const meaningOf = (mark) => MARKS[mark.split("=")[0]];
@@ -51,7 +64,7 @@ function groupTitle({ task, model, cells }) {
 
 function shardTitle({ cell, seed }) {
   const run = `${cell.task} · ${cell.model} · ${markedName(cell)}`;
-  return run + (seed == null ? "" : ` · seed ${seed}`) + (cell.simulated ? " · simulated" : "");
+  return run + (seed == null ? "" : ` · seed\u00a0${seed}`) + (cell.simulated ? " · simulated" : "");
 }
 
 function verdictBadges(row) {

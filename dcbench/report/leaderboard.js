@@ -5,7 +5,8 @@ const FAULTS = ["no_answer", "truncated", "refused", "overflow", "rejected_sheet
 const METHODS = {
   wilson: "Accuracy has a 95% Wilson interval.",
   t: "Over several seeds, each seed is one observation, with a 95% t interval and test.",
-  mcnemar: "On one order, questions are paired (exact McNemar test), which leaves out the variance between orders.",
+  mcnemar:
+    "On one order, questions are paired (exact McNemar test), which leaves out the variance between orders.",
 };
 
 const BOARD_COLUMNS = [
@@ -41,13 +42,21 @@ function approachCell(cell, grouped) {
 
 function accuracyCell({ accuracy, accuracy_low: low, accuracy_high: high }) {
   if (accuracy == null) return "–";
-  return h("", h("b", points(accuracy, 1)), h("small", range(low, high)), intervalBar([0, 1], accuracy, low, high));
+  return h(
+    "",
+    h("b", points(accuracy, 1)),
+    h("small", range(low, high)),
+    intervalBar([0, 1], accuracy, low, high),
+  );
 }
 
 function differenceCell(cell) {
   const { difference, difference_low: low, difference_high: high } = cell;
   if (difference == null) return h("span.muted", cell.approach === cell.control ? "control" : "–");
-  const reach = d3.max(sweep.cells, (each) => Math.max(-(each.difference_low ?? each.difference), each.difference_high ?? each.difference)) || 1;
+  const reach =
+    d3.max(sweep.cells, (each) =>
+      Math.max(-(each.difference_low ?? each.difference), each.difference_high ?? each.difference),
+    ) || 1;
   const title = `Won ${cell.wins}, lost ${cell.losses} of ${cell.paired_n} against ${cell.control}`;
   return h(
     "",
@@ -61,7 +70,13 @@ function intervalBar(domain, value, low, high) {
   const at = (x) => `${d3.scaleLinear(domain, [0, 100])(x)}%`;
   const svg = d3.create("svg").attr("class", "interval").attr("aria-hidden", true);
   const line = (kind, from, to, y1 = "50%", y2 = "50%") =>
-    svg.append("line").attr("class", kind).attr("x1", at(from)).attr("x2", at(to)).attr("y1", y1).attr("y2", y2);
+    svg
+      .append("line")
+      .attr("class", kind)
+      .attr("x1", at(from))
+      .attr("x2", at(to))
+      .attr("y1", y1)
+      .attr("y2", y2);
   line("track", ...domain);
   if (domain[0] < 0) line("zero", 0, 0, 0, "100%");
   if (low != null) line("spread", low, high);
@@ -70,12 +85,17 @@ function intervalBar(domain, value, low, high) {
 }
 
 function leaderboardCard() {
-  const columns = BOARD_COLUMNS.filter(({ key }) => key === "rank" || sweep.cells.some((cell) => cell[key] != null));
+  const columns = BOARD_COLUMNS.filter(
+    ({ key }) => key === "rank" || sweep.cells.some((cell) => cell[key] != null),
+  );
   const sorted = columns.find(({ key }) => key === address().get("sort"));
   const ascending = sorted && Boolean(sorted.ascending) !== address().has("reversed");
   const header = (column) => {
     const isLastStep = column === sorted && address().has("reversed");
-    const changes = { sort: isLastStep ? null : column.key, reversed: column === sorted && !isLastStep ? 1 : null };
+    const changes = {
+      sort: isLastStep ? null : column.key,
+      reversed: column === sorted && !isLastStep ? 1 : null,
+    };
     return h(
       `th.${column.kind ?? "number"}`,
       { scope: "col", "aria-sort": column === sorted ? (ascending ? "ascending" : "descending") : null },
@@ -92,7 +112,11 @@ function leaderboardCard() {
     });
     if (sorted) cells = d3.sort(cells, (a, b) => order(a[sorted.key], b[sorted.key]));
     const wide = (...children) => h("tr", h("td", { colspan: columns.length }, children));
-    const showAll = h("button.more", { type: "button", onclick: () => fill(Infinity) }, `Show all ${count(cells.length)} rows`);
+    const showAll = h(
+      "button.more",
+      { type: "button", onclick: () => fill(Infinity) },
+      `Show all ${count(cells.length)} rows`,
+    );
     body.replaceChildren(
       ...boardRows(cells.slice(0, most), columns, !sorted),
       ...(cells.length > most ? [wide(showAll)] : cells.length ? [] : [wide("No row has those words.")]),
@@ -103,7 +127,14 @@ function leaderboardCard() {
     fill();
   };
   const placeholder = "Filter by task, model or approach";
-  const filter = h("input", { type: "search", id: "filter", placeholder, "aria-label": placeholder, value: address().get("filter"), oninput });
+  const filter = h("input", {
+    type: "search",
+    id: "filter",
+    placeholder,
+    "aria-label": placeholder,
+    value: address().get("filter"),
+    oninput,
+  });
   fill();
   return card(
     null,
@@ -115,7 +146,10 @@ function leaderboardCard() {
 
 function boardRows(cells, columns, grouped) {
   return cells.flatMap((cell, index) => {
-    const row = h("tr.cell", columns.map(({ kind, show }) => h(`td.${kind ?? "number"}`, show(cell, grouped))));
+    const row = h(
+      "tr.cell",
+      columns.map(({ kind, show }) => h(`td.${kind ?? "number"}`, show(cell, grouped))),
+    );
     if (!grouped || cell.group === cells[index - 1]?.group) return [row];
     const charts = h("a", { href: linkTo("charts", cell.shards[0]) }, groupTitle(cell.group));
     return [h("tr.group", h("th", { colspan: columns.length, scope: "rowgroup" }, charts)), row];
@@ -128,10 +162,15 @@ function boardNotes() {
   const tests = sweep.cells.filter((cell) => cell.p_value != null).length;
   const marks = new Set(sweep.cells.flatMap(marksOf));
   const sentences = [
-    ...Object.keys(METHODS).filter(used).map((method) => METHODS[method]),
+    ...Object.keys(METHODS)
+      .filter(used)
+      .map((method) => METHODS[method]),
     controls.length && `Differences are in points from ${controls.join(" or ")}, on shared questions.`,
     tests > 1 && `Holm adjusts p for all ${tests} tests, whatever the filter shows.`,
     sweep.cells.every((cell) => cell.cost_usd == null) && "Costs are unknown.",
   ];
-  return [note(sentences.filter(Boolean).join(" ")), [...marks].map((mark) => note(markBadges([mark]), " ", meaningOf(mark)))];
+  return [
+    note(sentences.filter(Boolean).join(" ")),
+    [...marks].map((mark) => note(markBadges([mark]), " ", meaningOf(mark))),
+  ];
 }

@@ -21,7 +21,16 @@ async function render() {
   const focused = document.activeElement.id;
   const top = view === shownView ? scrollY : 0;
   const tab = ([name, [label]], index) =>
-    h("a", { id: `key-${index + 1}`, href: link({ view: name }), title: `Key: ${index + 1}`, "aria-current": name === view ? "page" : null }, label);
+    h(
+      "a",
+      {
+        id: `key-${index + 1}`,
+        href: link({ view: name }),
+        title: `Key: ${index + 1}`,
+        "aria-current": name === view ? "page" : null,
+      },
+      label,
+    );
   document.querySelector("nav").replaceChildren(...[...VIEWS].map(tab));
   main.replaceChildren(content);
   paintFigures();
@@ -51,8 +60,10 @@ function setTheme(isDark) {
 async function start() {
   setTheme(prefersDark.matches);
   await loadSweep();
-  document.getElementById("built").textContent = `Written by dcbench on ${sweep.built}. Keys 1 to 5 switch views.`;
-  document.getElementById("theme").onclick = () => setTheme(document.documentElement.dataset.theme !== "dark");
+  document.getElementById("built").textContent =
+    `Written by dcbench on ${sweep.built}. Keys 1 to 5 switch views.`;
+  document.getElementById("theme").onclick = () =>
+    setTheme(document.documentElement.dataset.theme !== "dark");
   prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
   addEventListener("hashchange", render);
   addEventListener("keydown", pressButtonOfKey);

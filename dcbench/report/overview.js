@@ -8,24 +8,40 @@ function summary() {
   const distinct = (name) => new Set(sweep.cells.map((cell) => cell[name])).size;
   const approaches = distinct("approach");
   return [
-    plural(d3.sum(sweep.cells, (cell) => cell.n), "answer"),
+    plural(
+      d3.sum(sweep.cells, (cell) => cell.n),
+      "answer",
+    ),
     plural(distinct("task"), "task"),
     plural(distinct("model"), "model"),
     `${approaches} approach${approaches === 1 ? "" : "es"}`,
     plural(sweep.shards.length, "shard"),
-  ].join(" · ");
+  ]
+    .map((fact) => fact.replace(" ", "\u00a0"))
+    .join(" · ");
 }
 
 function notices() {
   const simulated = new Set(sweep.cells.filter((cell) => cell.simulated).map((cell) => cell.model));
-  const open = d3.rollups(sweep.shards.filter((shard) => shard.state !== "complete"), (all) => all.length, (shard) => shard.state);
+  const open = d3.rollups(
+    sweep.shards.filter((shard) => shard.state !== "complete"),
+    (all) => all.length,
+    (shard) => shard.state,
+  );
   const states = open.map(([state, shards]) => `${plural(shards, "shard")} ${state}`).join(", ");
   const lines = [
-    simulated.size && `Simulated: ${[...simulated].join(", ")}. A rule-based stand-in says nothing about real models.`,
+    simulated.size &&
+      `Simulated: ${[...simulated].join(", ")}. A rule-based stand-in says nothing about real models.`,
     open.length && `Unfinished: ${states}. dcbench status says more.`,
     ...sweep.notes,
   ].filter(Boolean);
-  return lines.length > 0 && h("ul.notices", lines.map((line) => h("li", line)));
+  return (
+    lines.length > 0 &&
+    h(
+      "ul.notices",
+      lines.map((line) => h("li", line)),
+    )
+  );
 }
 
 async function collapseCard() {
@@ -39,7 +55,10 @@ async function collapseCard() {
   const caption = [seeDiff, sizes, worst.placeholder && ", with a placeholder where entries were."];
   const other = (row) => {
     const text = `−${lostShare(row)} at position ${row.position}`;
-    return note(h("a", { href: linkTo("history", sweep.shards[row.shard], row) }, text), ` in ${shardTitle(sweep.shards[row.shard])}`);
+    return note(
+      h("a", { href: linkTo("history", sweep.shards[row.shard], row) }, text),
+      ` in ${shardTitle(sweep.shards[row.shard])}`,
+    );
   };
   return card(null, sheetFigure(shard, rows, worst, { title, caption, height: 170 }), others.map(other));
 }

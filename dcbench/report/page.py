@@ -21,6 +21,8 @@ _SCRIPTS = (
     "sheet_chart",
     "leaderboard",
     "overview",
+    "panel_charts",
+    "total_charts",
     "charts",
     "transcript",
     "sheet_diff",
@@ -41,7 +43,8 @@ def render_page(title: str, parts: Mapping[str, object]) -> str:
     )
     with ThreadPoolExecutor() as threads:
         packed = dict(zip(parts, threads.map(_packed, parts.values()), strict=True))
-    return jinja2.Template(_asset("page.html"), autoescape=True).render(
+    template = jinja2.Environment(autoescape=True).from_string(_asset("page.html"))
+    return template.render(
         title=title,
         policy=policy,
         style=style,

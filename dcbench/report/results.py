@@ -6,6 +6,7 @@ from dcbench.analysis.snapshot import Database
 from dcbench.storage.rows import Row
 
 _MOST_COLLAPSES = 3
+_NOTABLE_LOSS = 500  # characters: half of a tiny sheet is no headline
 _COLUMNS = {
     "checkpoint": "checkpoint",
     "position": "position",
@@ -21,7 +22,8 @@ _COLUMNS = {
 }
 _RESULTS = f"""
     WITH questions AS (
-        SELECT question_id, row_number() OVER () AS question FROM (SELECT DISTINCT question_id FROM result_rows)
+        SELECT question_id, row_number() OVER (ORDER BY min(position), question_id) AS question
+        FROM result_rows GROUP BY question_id
     )
     SELECT shard, list(struct_pack({", ".join(f'"{name}" := {sql}' for name, sql in _COLUMNS.items())})
         ORDER BY checkpoint NULLS FIRST, position)
@@ -41,11 +43,14 @@ def collapses(shards: list[Row], results: list[Row]) -> list[Row]:
     def harm(row: Row) -> tuple[bool, int]:
         return bool(row["placeholder"]), -row["growth"]
 
+    def losses(own: Row) -> list[Row]:
+        return [row for row in own["learning"] if row["shrank"] and -row["growth"] >= _NOTABLE_LOSS]
+
     worst = [
         max(shrunk, key=harm) | {"shard": index}
         for index, (shard, own) in enumerate(zip(shards, results, strict=True))
         # Synthesis writes a new sheet for each question, so a shorter one is no loss.
-        if shard["method"] != "synthesis" and (shrunk := [row for row in own["learning"] if row["shrank"]])
+        if shard["method"] != "synthesis" and (shrunk := losses(own))
     ]
     return sorted(worst, key=harm, reverse=True)[:_MOST_COLLAPSES]
 

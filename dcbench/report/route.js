@@ -42,7 +42,8 @@ function shardPickers(shard, labels, suits = () => true) {
     const nameOf = (each) => (label === "Seed" ? (each.seed ?? "unknown") : each.cell[label.toLowerCase()]);
     const byName = d3.group(shards, nameOf);
     shards = byName.get(nameOf(shard));
-    const choose = (name) => go({ shard: nearest(byName.get(name), shard).index, position: null, other: null });
+    const choose = (name) =>
+      go({ shard: nearest(byName.get(name), shard).index, position: null, other: null });
     const options = [...byName.keys()].map((name) => [name, name]);
     return (label !== "Seed" || options.length > 1) && picker(label, options, nameOf(shard), choose);
   });

@@ -1,8 +1,22 @@
 // One shard's sheet size along its run, with what went wrong marked on the curve.
 
 const SHEET_SIGNS = [
-  { label: "holds a placeholder", glyph: "◆", symbol: "diamond2", tone: "warn", r: 2.6, has: (row) => row.placeholder },
-  { label: "proposal rejected", glyph: "✕", symbol: "times", tone: "rejected", r: 4.5, has: (row) => row.rejected > 0 },
+  {
+    label: "holds a placeholder",
+    glyph: "◆",
+    symbol: "diamond2",
+    tone: "warn",
+    r: 2.6,
+    has: (row) => row.placeholder,
+  },
+  {
+    label: "proposal rejected",
+    glyph: "✕",
+    symbol: "times",
+    tone: "rejected",
+    r: 4.5,
+    has: (row) => row.rejected > 0,
+  },
   { label: "lost over half", glyph: "●", symbol: "circle", tone: "wrong", r: 5, has: (row) => row.shrank },
 ];
 
@@ -10,7 +24,9 @@ const signsOf = (row) => SHEET_SIGNS.filter((sign) => sign.has(row));
 
 /** Whether something went wrong at this very step. A placeholder stays in the sheet long after. */
 function isFault(row, index, rows) {
-  return row.shrank || row.rejected > 0 || (row.placeholder && (row.growth < 0 || !rows[index - 1]?.placeholder));
+  return (
+    row.shrank || row.rejected > 0 || (row.placeholder && (row.growth < 0 || !rows[index - 1]?.placeholder))
+  );
 }
 
 function signMarks(rows, place) {
@@ -21,7 +37,11 @@ function signMarks(rows, place) {
 
 function signLegend(rows) {
   const present = SHEET_SIGNS.filter((sign) => rows.some(sign.has));
-  return present.map((sign) => [sign.label, colour(sign.tone), sign.glyph.replace("◆", "◇").replace("●", "○")]);
+  return present.map((sign) => [
+    sign.label,
+    colour(sign.tone),
+    sign.glyph.replace("◆", "◇").replace("●", "○"),
+  ]);
 }
 
 function sizeSummary(row) {
@@ -29,8 +49,6 @@ function sizeSummary(row) {
   const lines = [`Position ${row.position}`, `${count(row.size)} characters${change}`];
   return [...lines, ...signsOf(row).map((sign) => sign.label)].join("\n");
 }
-
-const wholeNumbers = (tick) => (Number.isInteger(tick) ? count(tick) : "");
 
 function sheetFigure(shard, rows, chosen, { title, caption, height }) {
   const place = { x: "position", y: "size" };
@@ -49,8 +67,14 @@ function sheetFigure(shard, rows, chosen, { title, caption, height }) {
     marginTop: 30,
     marginLeft: 40,
     marginBottom: 34,
-    x: { label: "position", domain: [0, last], ticks: width / 90, tickFormat: wholeNumbers, labelArrow: false },
-    y: { label: null, zero: true, nice: true, grid: true, ticks: 4, tickFormat: "~s" },
+    x: {
+      label: "position",
+      domain: [0, last],
+      ticks: width / 90,
+      tickFormat: wholeNumbers,
+      labelArrow: false,
+    },
+    y: { label: null, insetTop: 8, zero: true, nice: true, grid: true, ticks: 4, tickFormat: compact },
     legend: [["characters", colour("main"), "━"], ...signLegend(rows)],
     marks: [
       Plot.areaY(rows, { ...place, fill: colour("main"), fillOpacity: 0.08 }),
@@ -58,7 +82,14 @@ function sheetFigure(shard, rows, chosen, { title, caption, height }) {
       Plot.lineY(rows, { ...place, stroke: colour("main"), strokeWidth: 1.8 }),
       Plot.link(
         rows.filter((row) => row.shrank),
-        { x1: (row) => row.position - 1, y1: (row) => row.size - row.growth, x2: "position", y2: "size", stroke: colour("wrong"), strokeWidth: 3 },
+        {
+          x1: (row) => row.position - 1,
+          y1: (row) => row.size - row.growth,
+          x2: "position",
+          y2: "size",
+          stroke: colour("wrong"),
+          strokeWidth: 3,
+        },
       ),
       signMarks(rows, place),
       Plot.text([chosen], { ...flag, fill: colour(chosen.shrank ? "wrong" : "text") }),

@@ -34,7 +34,8 @@ _RANK = f"""
         FROM graded_rows WHERE shard IN (SELECT unnest($shards::VARCHAR[]))
         WINDOW chain AS (PARTITION BY shard, checkpoint ORDER BY position)
     ), worst AS (
-        SELECT shard, position, row_number() OVER (ORDER BY harm DESC, memory_growth, shard, position) AS fault
+        SELECT shard, position,
+            row_number() OVER (ORDER BY harm DESC, memory_growth, shard, position) AS fault
         FROM (
             FROM places WHERE harm > 0
             QUALIFY row_number() OVER (PARTITION BY shard ORDER BY harm DESC, memory_growth, position)

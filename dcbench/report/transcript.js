@@ -19,13 +19,22 @@ function showCommand(shard, { position, checkpoint }) {
 }
 
 function answerLine(transcript) {
-  const fact = (label, value) => h("span.fact", h("span.muted", `${label} `), h("bdi", shorten(value ?? "(none)", 300)));
-  return h("p.facts", verdictBadges(transcript), fact("answer", transcript.answer), fact("key", transcript.target));
+  const fact = (label, value) =>
+    h("span.fact", h("span.muted", `${label} `), h("bdi", shorten(value ?? "(none)", 300)));
+  return h(
+    "p.facts",
+    verdictBadges(transcript),
+    fact("answer", transcript.answer),
+    fact("key", transcript.target),
+  );
 }
 
 function curationBadge({ proposal, admitted }) {
   const fault = proposal === "whole" ? "" : `: ${PROPOSALS[proposal] ?? proposal}`;
-  return badge(`${admitted ? "admitted" : "rejected"}${fault}`, admitted ? (fault ? "warn" : "") : "rejected");
+  return badge(
+    `${admitted ? "admitted" : "rejected"}${fault}`,
+    admitted ? (fault ? "warn" : "") : "rejected",
+  );
 }
 
 function callFacts(call) {
@@ -35,16 +44,25 @@ function callFacts(call) {
     call.cached_tokens > 0 && `${count(call.cached_tokens)} cached`,
     call.output_tokens != null && `${count(call.output_tokens)} out`,
     call.cost_usd != null && dollars(call.cost_usd),
-    call.latency_s != null && `${call.latency_s.toFixed(1)} s`,
+    call.latency_s != null && `${call.latency_s.toFixed(2)} s`,
   ];
   return h("small", facts.filter(Boolean).join(" · "));
 }
 
 async function callBlock(call) {
-  const turn = async ({ role, parts }) => [call.messages.length > 1 && h("h4", role), textBlock(await joined(parts), "prompt")];
+  const turn = async ({ role, parts }) => [
+    call.messages.length > 1 && h("h4", role),
+    textBlock(await joined(parts), "prompt"),
+  ];
   return h(
     ".event",
-    h("h3", call.role, call.status !== "ok" && badge(call.status, "warn"), call.curation && curationBadge(call.curation), callFacts(call)),
+    h(
+      "h3",
+      call.role,
+      call.status !== "ok" && badge(call.status, "warn"),
+      call.curation && curationBadge(call.curation),
+      callFacts(call),
+    ),
     folded("Prompt", () => Promise.all(call.messages.map(turn))),
     call.reasoning != null && folded("Reasoning", async () => textBlock(await text(call.reasoning))),
     textBlock(await text(call.reply)),
@@ -54,7 +72,12 @@ async function callBlock(call) {
 async function codeBlock(run) {
   return h(
     ".event.code",
-    h("h3", "code run", run.outcome !== "ok" && badge(words(run.outcome), "warn"), run.seconds != null && h("small", `${run.seconds.toFixed(2)} s`)),
+    h(
+      "h3",
+      "code run",
+      run.outcome !== "ok" && badge(words(run.outcome), "warn"),
+      run.seconds != null && h("small", `${run.seconds.toFixed(2)} s`),
+    ),
     textBlock(await text(run.code), "mono"),
     h("h4", "its output"),
     textBlock(await text(run.output), "mono"),
@@ -62,10 +85,11 @@ async function codeBlock(run) {
 }
 
 async function retrievedBlock(shard, { retrieved, similarities, dropped_examples: dropped }) {
-  const { learning } = await resultsOf(shard);
+  const earlier = d3.index((await resultsOf(shard)).learning, (row) => row.position);
   const example = (position, index) => {
-    const row = learning.find((each) => each.position === position);
-    const similarity = similarities?.[index] != null && h("small", `similarity ${similarities[index].toFixed(2)}`);
+    const row = earlier.get(position);
+    const similarity =
+      similarities?.[index] != null && h("small", `similarity ${similarities[index].toFixed(2)}`);
     return folded([`Position ${position} `, row && verdictBadges(row), similarity], async () => {
       const transcript = await transcriptOf(shard, { position });
       const open = h("a", { href: linkTo("questions", shard, { position }) }, "Open its transcript");
@@ -81,12 +105,18 @@ async function retrievedBlock(shard, { retrieved, similarities, dropped_examples
 async function wholeTranscript(shard, row) {
   const transcript = await transcriptOf(shard, row);
   if (!transcript) return [h("p.facts", verdictBadges(row)), leftOut(shard, showCommand(shard, row))];
-  const events = await Promise.all(transcript.events.map((event) => (event.kind === "call" ? callBlock : codeBlock)(event)));
+  const events = await Promise.all(
+    transcript.events.map((event) => (event.kind === "call" ? callBlock : codeBlock)(event)),
+  );
   return [
     answerLine(transcript),
     labelled("Question", textBlock(await text(transcript.question))),
     await retrievedBlock(shard, transcript),
     events.length ? events : labelled("Attempt", textBlock(await text(transcript.output))),
-    note(shard.imported ? "Imported: the file records no curator call, token count or cost." : `Cost of this question: ${dollars(transcript.cost_usd)}.`),
+    note(
+      shard.imported
+        ? "Imported: the file records no curator call, token count or cost."
+        : `Cost of this question: ${dollars(transcript.cost_usd)}.`,
+    ),
   ];
 }
