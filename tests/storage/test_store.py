@@ -98,7 +98,7 @@ def test_readers_beside_a_writer_see_each_row_once_and_whole(tmp_path):
         while writer.is_alive():
             counts.append(stored(tmp_path))
             query = f"SELECT count(*) = count(DISTINCT position) FROM '{tmp_path}/results/*.parquet'"
-            assert duckdb.connect().sql(query).fetchone() == (True,)
+            assert duckdb.connect().sql(query).fetchall() == [(True,)]
     assert counts == sorted(counts) and stored(tmp_path) == 120
 
 
