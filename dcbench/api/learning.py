@@ -168,7 +168,8 @@ class Learning:
             await self._embed_up_to(question, effects)
             return Index(self._vectors).ranked(self._vectors[question.position], before)
 
-        past = Past(self._history, question.position, ranking, f"{question.position}", effects.clock)
+        seed = f"{self._spec.seed} {question.position} None"  # as a chain's
+        past = Past(self._history, question.position, ranking, seed, effects.clock)
         marker = _Keyless(self._grader, question, "") if key is None else Marker(self._grader, question, key)
         solver = Solver(question, self._spec.solver, effects, marker)
         return await run_step(self._approach, question, past, solver, marker, TextPool())
