@@ -6,6 +6,7 @@ import platform
 import sys
 import tempfile
 import time
+import traceback
 from collections import defaultdict
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -34,9 +35,9 @@ def main() -> int:
         started, figures = time.monotonic(), defaultdict(list)
         try:
             _repeat(name, options, figures)
-        except BenchmarkError as error:
+        except Exception as error:  # the other benchmarks are still worth their minutes
             failed = True
-            print(f"FAILED: {error}\n")
+            print(f"FAILED: {error if isinstance(error, BenchmarkError) else traceback.format_exc()}\n")
         print(HEADER, *map(table_row, figures.values()), sep="\n")
         print(f"\n`python -m benchmarks {name}` took {time.monotonic() - started:.0f} s.", flush=True)
         raw[name] = [asdict(figure) for repeats in figures.values() for figure in repeats]
@@ -51,7 +52,7 @@ def _repeat(name: str, options: argparse.Namespace, figures: dict[str, list[Figu
     benchmark = BENCHMARKS[name]
     with tempfile.TemporaryDirectory(prefix="dcbench-") as folder:
         bench = Bench(Path(folder), options.quick, options.paper and options.paper.resolve())
-        for repeat in range(options.repeats or (1 if options.quick else benchmark.repeats)):
+        for repeat in range(1 if benchmark.once else options.repeats or (1 if options.quick else 3)):
             for figure in benchmark.measure(replace(bench, repeat=repeat)):
                 figures[figure.what].append(figure)
 
@@ -59,7 +60,7 @@ def _repeat(name: str, options: argparse.Namespace, figures: dict[str, list[Figu
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
-    parser.add_argument("--repeats", type=int, metavar="N", help="default: 3, or 1 where figures hardly vary")
+    parser.add_argument("--repeats", type=int, metavar="N", help="default: 3; figures that hardly vary get 1")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that everything runs")
     parser.add_argument("--paper", type=Path, metavar="DIR", help="a copy of the reference's repository")
     parser.add_argument("--json", type=Path, metavar="FILE", help="save every repeat's figures")

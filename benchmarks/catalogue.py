@@ -12,6 +12,7 @@ from benchmarks import (
     critical_path,
     disk,
     independent,
+    learner,
     memory,
     quota,
     report,
@@ -26,7 +27,7 @@ from benchmarks.figures import Figure
 @dataclass(frozen=True)
 class Benchmark:
     measure: Callable[[Bench], Iterator[Figure]]
-    repeats: int = 3  # 1 where it counts bytes or tokens, or takes a median itself
+    once: bool = False  # it counts bytes or tokens, waits on a fixed pace, or takes a median itself
     needs_paper: bool = False
 
 
@@ -49,18 +50,19 @@ def _named(what: str, found: dict[str, float]) -> Iterator[Figure]:
 BENCHMARKS = {
     "critical_path": Benchmark(critical_path.measure),
     "shared_quota": Benchmark(shared_quota.measure),
-    "quota": Benchmark(quota.measure),
+    "quota": Benchmark(quota.measure, once=True),
     "chains": Benchmark(chains.measure),
     "independent": Benchmark(independent.measure),
     "cpu": Benchmark(cpu.measure),
     "startup": Benchmark(startup.measure),
     "commands": Benchmark(commands.measure),
-    "sandbox": Benchmark(_sandbox, repeats=1, needs_paper=True),
-    "disk": Benchmark(disk.measure, repeats=1, needs_paper=True),
-    "memory": Benchmark(memory.measure, repeats=1),
-    "caching": Benchmark(caching.measure, repeats=1),
-    "batching": Benchmark(batching.measure),
+    "sandbox": Benchmark(_sandbox, once=True, needs_paper=True),
+    "disk": Benchmark(disk.measure, once=True, needs_paper=True),
+    "memory": Benchmark(memory.measure, once=True),
+    "caching": Benchmark(caching.measure, once=True),
+    "batching": Benchmark(batching.measure, once=True),
     "report": Benchmark(
-        lambda bench: _named("Report of 50,000 results", report.measure(bench.folder)), repeats=1
+        lambda bench: _named("Report of 50,000 results", report.measure(bench.folder)), once=True
     ),
+    "learner": Benchmark(lambda bench: _named("`Learner`", learner.measure(bench.folder)), once=True),
 }

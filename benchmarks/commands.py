@@ -53,6 +53,7 @@ def _commands(
 ) -> Iterator[tuple[str, list[str | Path], float | None]]:
     yield "`--help`", ["--help"], 0.3
     yield "`init`", ["init"], None
+    yield "`schema`", ["schema"], None
     for shards in bench.size((1, 1000), (1, 8)):
         config = bench.write_config(workloads.chains(bench, shards, 20, 0))
         yield f"`sweep --dry-run`, {shards:,} × 20 questions", ["sweep", config, "--dry-run"], None
