@@ -62,7 +62,8 @@ class LanguageModel:
     def chat(self, message: str, **settings: Any) -> str:
         """Add a turn to `history`. It takes the settings of `generate`, and runs no code unless asked to."""
         asked = {"role": "user", "content": message}
-        reply = self.generate([*self.history, asked], **({"allow_code_execution": False} | settings))
+        settings.setdefault("allow_code_execution", False)
+        reply = self.generate([*self.history, asked], **settings)
         self.history += [asked, {"role": "assistant", "content": reply}]
         return reply
 
@@ -146,7 +147,7 @@ def _messages(prompt: Prompt) -> list[Message]:
     for number, turn in enumerate(turns):
         match turn:
             case {"role": "system" | "user" | "assistant" as role, "content": str(content)}:
-                messages.append(Message(role, (content,)))  # type: ignore[arg-type]
+                messages.append(Message(role, (content,)))
             case _:
                 raise InputError(
                     f"message {number} needs a `role` (system, user or assistant) and text as `content`."

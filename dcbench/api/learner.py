@@ -43,8 +43,8 @@ class Learner:
             raise InputError(unknown("setting", name, [*_SETTINGS, "preamble", "instructions", "scorer"]))
         if not isinstance(approach, str | Mapping):
             raise InputError("give an approach by name. Put your own in a file, and name it file.py:Name.")
-        name = model.get("name") if isinstance(model, Mapping) else model
-        config = {"models": [model], "approaches": [approach], "embedder": default_embedder(str(name))}
+        model_name = model.get("name") if isinstance(model, Mapping) else model
+        config = {"models": [model], "approaches": [approach], "embedder": default_embedder(str(model_name))}
         task = Task(
             "learner", [], [], preamble.strip(), instructions.strip(), scorer_spec(scorer, Path.cwd())
         )

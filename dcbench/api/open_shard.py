@@ -63,7 +63,7 @@ class OpenShard:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._step: asyncio.Task[Any] | None = None
         self._error: BaseException | None = None
-        stack.push_async_callback(self._embeddings.close)
+        stack.push_async_callback(lambda: self._embeddings.close())
         stack.push_async_callback(self._worker.close)
         stack.push_async_callback(self._wind_down)
 
@@ -87,7 +87,7 @@ class OpenShard:
         await asyncio.wait([self._step])
         if self._error:
             raise self._error
-        result = self._step.result()
+        result: T = self._step.result()
         self._take_mail(self._coordinator)
         if self._coordinator.halted:
             raise DcbenchError(self._coordinator.halted)
@@ -135,6 +135,7 @@ class OpenShard:
         self._take_mail(coordinator)
         coordinator.close()
         self._coordinator = self._error = self._step = None
+        self._embeddings = Embeddings(self._plan.planner, self._models, [self._shard])
         # Rows that a full disk turned away went with the coordinator, so their texts must be sent again.
         self._effects = ShardEffects(self._shard.spec, self._worker.services, self.fail)
 

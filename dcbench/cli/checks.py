@@ -20,6 +20,7 @@ from dcbench.providers.prices import Pricing
 from dcbench.sandbox import Sandbox, SandboxSettings
 
 Check = tuple[str, Callable[[], str]]
+_WORKER_START_S = 90
 
 
 def checks(config: Path | None, address: str | None) -> Iterator[Check]:
@@ -79,21 +80,22 @@ class _Findings:
             return asyncio.run(self._try_workers())
 
     async def _try_workers(self) -> str:
-        import ray
-
         from dcbench.actors.pool import RayPool
 
-        nodes = sum(bool(node["Alive"] and node["Resources"].get("CPU")) for node in ray.nodes())  # type: ignore[no-untyped-call]
-        free = int(ray.available_resources().get("CPU", 0))  # type: ignore[no-untyped-call]
-        if not free:
-            raise InputError("it has no free CPU, so a sweep would have to wait for one.")
         specs = [shard.spec for shard in self.plan.shards] if self.plan else []
         plugins = {s.name: s for spec in specs for s in (spec.approach, spec.task.scorer) if s.plugin}
-        count = min(nodes, free)
-        pool = RayPool(self._setup(), list(plugins.values()), count, count, None)
-        for worker in await asyncio.gather(*(pool.start_worker() for _ in range(count))):
+        size = self.planner.config.workers if self.planner else None
+        pool = RayPool(self._setup(), list(plugins.values()), len(specs) or 1, size, None)
+        try:
+            async with asyncio.timeout(_WORKER_START_S):
+                workers = await asyncio.gather(*(pool.start_worker() for _ in range(pool.size)))
+        except TimeoutError:
+            raise InputError(
+                f"{pool.size} workers did not start within {_WORKER_START_S} s. Each needs a free CPU."
+            ) from None
+        for worker in workers:
             await worker.close()
-        return f"{nodes} nodes with {free} free CPUs; {count} workers started and passed their checks"
+        return f"workers that started and passed their checks: {pool.size}"
 
     def _setup(self) -> HostSetup:
         """With no models, so that no key leaves this machine."""

@@ -68,5 +68,5 @@ def _either(short: Schema, mapping: Schema) -> Schema:
 
 
 def _one_or_more(array: Schema) -> Schema:
-    about = {key: array[key] for key in ("description", "default") if key in array}
+    about: Schema = {key: array[key] for key in ("description", "default") if key in array}
     return {"if": {"type": "array"}, "then": array, "else": array["items"], **about}

@@ -170,4 +170,4 @@ def _meant(name: str, value: Any) -> Any:
         return APPROACH_BY_REFERENCE_NAME.get(str(value), value)
     if name == "model":
         return with_provider(str(value))
-    return Path(str(value)) if name.endswith("_path") else value
+    return Path(str(value)).name if name.endswith("_path") else value  # its folder may have moved

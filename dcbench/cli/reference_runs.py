@@ -43,8 +43,8 @@ def read_begun(path: Path, shard: Shard) -> Begun:
     is_theirs = spec.approach.plugin is None and spec.approach.name in APPROACH_BY_REFERENCE_NAME.values()
     if not is_theirs or approach.feedback != "none" or approach.batch_size > 1:
         raise InputError(f"{path} cannot go on as {shard.slot.approach}: the reference has no such approach.")
-    known = () if names_a_run(path) else (shard.slot.model, spec.approach.name)
-    run = identify(path, Overrides(shard.slot.task, *known, scorer=spec.task.scorer))
+    model, method = (None, None) if names_a_run(path) else (shard.slot.model, spec.approach.name)
+    run = identify(path, Overrides(shard.slot.task, model, method, scorer=spec.task.scorer))
     _require_same_method_and_model(run, shard)
     for index, position in enumerate(positions(run, rows)):
         row = shard.whole_order[position] if position < len(shard.whole_order) else None

@@ -11,6 +11,7 @@ import pytest
 
 import dcbench
 from dcbench import DcbenchError, InputError, Learner
+from dcbench.retrieval import LocalEmbedder
 from dcbench.tasks import TaskConfig, load_task
 from tests.support import EVERY_APPROACH, Http, wait_until
 
@@ -95,6 +96,20 @@ def test_after_a_failure_it_pays_only_for_what_is_missing(curating, approach):
         assert learner.ask("a").answer == "1"
         assert len(curating.calls) == 3
         assert learner.ask("b").answer == "2"
+
+
+def test_it_still_embeds_after_a_failure(curating, monkeypatch):
+    monkeypatch.setattr(LocalEmbedder, "identity", "lengths")
+    monkeypatch.setattr(LocalEmbedder, "embed", lambda _, texts: [[len(text), 1] for text in texts])
+    working = curating.reply
+    curating.reply = lambda call: Http(401, {}) if len(curating.calls) == 2 else working(call)
+    with learner_on(curating, {"name": "retrieval", "top_k": 1}) as learner:
+        learner.ask("a")
+        with pytest.raises(DcbenchError):
+            learner.ask("b")
+        learner.ask("a long one")
+        learner.ask("another long one")
+    assert "Example from question 2" in curating.calls[-1].prompt
 
 
 def test_passing_faults_are_tried_again(curating):
