@@ -12,13 +12,16 @@ class Question:
     preamble: str = ""
     instructions: str = ""
     held_out: bool = False  # answer it, and learn nothing
+    number: int | None = None  # the one shown, if it is not position + 1
 
     @property
     def shown(self) -> tuple[str, ...]:
         """The pieces of the question as a model sees it: numbered, with its task's instructions."""
         before = f"{self.preamble}\n\n" if self.preamble else ""
         after = f"\n\n{self.instructions}" if self.instructions else ""
-        return tuple(filter(None, (before, f"Question #{self.position + 1}:\n", self.text, after)))
+        return tuple(
+            filter(None, (before, f"Question #{self.number or self.position + 1}:\n", self.text, after))
+        )
 
 
 @dataclass(frozen=True, slots=True)

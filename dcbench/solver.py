@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from dcbench.code_blocks import EXECUTE_FLAG, find_code_request
 from dcbench.providers.contract import Message, Reply
 from dcbench.questions import Attempt, Feedback, Question
-from dcbench.scoring import Grader, Verdict, extract_answer
+from dcbench.scoring import Grade, Grader, extract_answer
 from dcbench.sheets import EMPTY_SHEET
 from dcbench.templates import Text, fill, joined
 
@@ -52,13 +52,11 @@ class Marker:
     def __init__(self, grader: Grader, question: Question, key: str) -> None:
         self.grader, self.key, self._question = grader, key, question
 
-    async def verdict(self, attempt: Attempt) -> Verdict:
-        if attempt.status in ("refused", "overflow"):
-            return Verdict(None, False)
-        arguments = (attempt.output, self.key, self._question.text)
+    async def grade(self, attempt: Attempt) -> Grade:
+        arguments = (attempt.status, attempt.output, self.key, self._question.text)
         if self.grader.slow:
-            return await asyncio.to_thread(self.grader.grade, *arguments)
-        return self.grader.grade(*arguments)
+            return await asyncio.to_thread(self.grader.grade_reply, *arguments)
+        return self.grader.grade_reply(*arguments)
 
     async def canonical(self, answer: str) -> str:
         if self.grader.slow:
@@ -130,8 +128,8 @@ class Solver:
         if self.marked_attempt not in (None, attempt):
             raise ValueError("only one attempt at a question can have feedback")
         self.marked_attempt = attempt
-        verdict = await self._marker.verdict(attempt)
-        return feedback_for(self._settings.feedback, verdict.correct, self._marker.key)
+        grade = await self._marker.grade(attempt)
+        return feedback_for(self._settings.feedback, grade.correct, grade.target)
 
     async def ballot(self, attempt: Attempt) -> str | None:
         """The attempt's answer in a form that is equal for equal answers, or None if it has none."""

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from dcbench.analysis.reference_files import Run
-from dcbench.analysis.reference_rows import ReferenceRow, Step
-from dcbench.analysis.rescore import grade_columns
+from dcbench.analysis.reference_rows import ReferenceRow, Step, flip_examples
 from dcbench.scoring import Grader
 from dcbench.sheets import EMPTY_SHEET, has_placeholder, read_proposal
 from dcbench.storage.rows import Row, Rows, TextPool, text_id
@@ -54,9 +53,8 @@ def stored_rows(run: Run, rows: list[ReferenceRow], shard: str, grader: Grader, 
         if index >= skip:
             place = {"shard": shard, "position": position}
             shown = list(_split(row.input, [row.question]))
-            examples = list(
-                zip(row.top_k_original_inputs or (), row.top_k_original_outputs or (), strict=False)
-            )
+            listed = zip(row.top_k_original_inputs or (), row.top_k_original_outputs or (), strict=False)
+            examples = flip_examples(run.method, list(listed))
             retrieved = [earlier[example] for example in examples if example in earlier]
             result = {
                 "question_id": texts.add(row.question),
@@ -82,8 +80,8 @@ def stored_rows(run: Run, rows: list[ReferenceRow], shard: str, grader: Grader, 
                 result |= msgspec.structs.asdict(facts) | {"curations": msgspec.to_builtins(facts.curations)}
                 result["notes_id"] = texts.add(facts.notes)
                 del result["notes"]
-            grade = grade_columns(grader, str(result["status"]), output, str(row.target), row.question)
-            results.append(result | place | grade)
+            grade = grader.grade_reply(str(result["status"]), output, str(row.target), row.question)
+            results.append(result | place | grade._asdict())
         earlier.setdefault((row.question, output), position)
         previous = memory
     return {"texts": texts.take_new(), "calls": calls, "results": results}

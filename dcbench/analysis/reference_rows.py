@@ -79,7 +79,7 @@ def reference_row(
     cheatsheet: str | None,
     examples: Sequence[tuple[str, str]] = (),
 ) -> Row:
-    """One row, with the fields that the reference gives this approach. An example is (question, output)."""
+    """One row, with the fields that the reference gives this approach. Examples are in the prompt's order."""
     rounds: list[Row] = [
         {"round": number}
         | msgspec.structs.asdict(step)
@@ -88,6 +88,7 @@ def reference_row(
     ]
     row: Row = {"input": shown, "target": target, "raw_input": question, "input_txt": shown, "steps": rounds}
     if method in SHOWS_EXAMPLES:
+        examples = flip_examples(method, examples)
         row["top_k_original_inputs"] = [question for question, _ in examples]
         row["top_k_original_outputs"] = [output for _, output in examples]
     elif cheatsheet is None:
@@ -95,6 +96,11 @@ def reference_row(
     else:
         row["previous_answers"] = [f"Round {r['round'] + 1}: {r['generator_answer']}" for r in rounds]
     return row | {"final_answer": answer or NO_ANSWER, "final_output": output, "final_cheatsheet": cheatsheet}
+
+
+def flip_examples(method: str, examples: Sequence[tuple[str, str]]) -> Sequence[tuple[str, str]]:
+    """Between a prompt's order, which has the nearest last, and the reference's, which has it first."""
+    return examples if method == "full_history" else examples[::-1]
 
 
 def _parse(line: bytes) -> ReferenceRow:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dcbench.analysis.selection import Selection, select
 from dcbench.errors import InputError
-from dcbench.scoring import Grader, ScorerSpec, Verdict
+from dcbench.scoring import Grade, Grader, ScorerSpec
 from dcbench.storage.files import damaged
 from dcbench.storage.folder import Folder
 from dcbench.storage.lookup import texts_by_id
@@ -17,10 +17,6 @@ from dcbench.storage.rows import Row
 from dcbench.storage.store import Store
 
 KeyLookup = Callable[[int, int | None], str | None]  # (position, checkpoint); None keeps the stored key
-
-_GRADE = ("target", "answer", "correct", "status", "graded_by")
-_UNANSWERED = ("refused", "overflow")
-
 
 _Place = tuple[str, int, int | None]
 
@@ -41,19 +37,6 @@ class Rescored(NamedTuple):
     shards: int
     changed: int  # verdicts
     with_feedback: int  # shards that were left alone
-
-
-def result_status(reply_status: str, verdict: Verdict) -> str:
-    if reply_status in ("ok", "no_answer"):
-        return "no_answer" if verdict.answer is None else "ok"
-    return reply_status
-
-
-def grade_columns(grader: Grader, reply_status: str, output: str, key: str, question: str) -> Row:
-    """The columns of a `results` row that depend on the scorer and the key."""
-    verdict = Verdict(None, False) if reply_status in _UNANSWERED else grader.grade(output, key, question)
-    values = key, verdict.answer, verdict.correct, result_status(reply_status, verdict), grader.name
-    return dict(zip(_GRADE, values, strict=True))
 
 
 def regrade(
@@ -121,7 +104,9 @@ def _grade(folder: Folder, graders: Mapping[str, Grader], keys: dict[_Attempt, s
     for identifier, output in chain([(None, "")], stored):
         for attempt in waiting.pop(identifier, ()):
             grader, question = graders[attempt.shard], questions[attempt.question_id]
-            grades[attempt[:3]] = grade_columns(grader, attempt.status, output, keys[attempt], question)
+            grades[attempt[:3]] = grader.grade_reply(
+                attempt.status, output, keys[attempt], question
+            )._asdict()
     if waiting:
         raise damaged(folder.path / "texts", f"{len(waiting)} outputs are not in it")
     return grades
@@ -129,11 +114,11 @@ def _grade(folder: Folder, graders: Mapping[str, Grader], keys: dict[_Attempt, s
 
 def _with_grades(table: pa.Table, grades: dict[_Place, Row]) -> pa.Table | None:
     places = zip(*table.select(_Attempt._fields[:3]).to_pydict().values(), strict=True)
-    old = table.select(_GRADE).to_pylist()
+    old = table.select(Grade._fields).to_pylist()
     new = [grades.get(place, row) for place, row in zip(places, old, strict=True)]
     if new == old:
         return None
-    for name in _GRADE:
+    for name in Grade._fields:
         field = table.schema.field(name)
         values = pa.array([row[name] for row in new], field.type)
         table = table.set_column(table.schema.get_field_index(name), field, values)

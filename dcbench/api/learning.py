@@ -21,7 +21,7 @@ from dcbench.planning.reconcile import reconcile
 from dcbench.providers.keys import read_environment
 from dcbench.questions import Attempt, Example, Question
 from dcbench.retrieval import Index
-from dcbench.scoring import Grader, Verdict, extract_answer
+from dcbench.scoring import Grade, Grader, extract_answer
 from dcbench.solver import Marker, Solver
 from dcbench.storage.folder import Folder
 from dcbench.storage.rows import TextPool
@@ -46,8 +46,10 @@ def plan_learner(config: Mapping[str, Any], task: Task) -> Plan:
 
 
 class _Keyless(Marker):
-    async def verdict(self, attempt: Attempt) -> Verdict:
-        return Verdict(extract_answer(attempt.output) if attempt.usable else None, False)
+    async def grade(self, attempt: Attempt) -> Grade:
+        answer = extract_answer(attempt.output) if attempt.usable else None
+        status = "no_answer" if attempt.status == "ok" and answer is None else attempt.status
+        return Grade("", answer, False, status, self.grader.name)
 
 
 class Learning:

@@ -109,7 +109,7 @@ class ReferenceStep:
             step = await self._approach.step(question, past, solver)
             sheet = sheet if step.memory is None else step.memory
         kept = self._examples[step.dropped_examples or 0 :]
-        examples = kept if past.retrieved is None else past.retrieved[::-1]  # there, the nearest is first
+        examples = kept if past.retrieved is None else past.retrieved
         row = reference_row(
             self._method,
             shown=self.text,

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dcbench.engine.caller import ModelStopped
@@ -143,13 +142,13 @@ class Chain:
 
     def _question(self, place: Place) -> Question:
         task = self._spec.task
-        question = Question(
-            place.position, task.questions[self._spec.row_at(place)], task.preamble, task.instructions
-        )
-        return (
-            question
-            if place.checkpoint is None
-            else replace(question, position=place.checkpoint, held_out=True)
+        text = task.questions[self._spec.row_at(place)]
+        if place.checkpoint is None:
+            return Question(place.position, text, task.preamble, task.instructions)
+        # The same at every checkpoint, so that only the memory differs, and one that no sheet can cite.
+        number = len(task.questions) + 1 + place.position
+        return Question(
+            place.checkpoint, text, task.preamble, task.instructions, held_out=True, number=number
         )
 
     def _key(self, place: Place) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from dcbench.approaches.base import Approach
 from dcbench.past import Past
 from dcbench.questions import Example, Question, Step
-from dcbench.scoring import Verdict
 from dcbench.sheets import has_placeholder
 from dcbench.solver import Marker, Solver, feedback_for
 from dcbench.storage.rows import Row, TextPool
@@ -29,17 +28,13 @@ async def run_step(
     if step.memory is not None:
         past.publish(step.memory)
     attempt, memory = step.attempt, past.carried
-    verdict = await marker.verdict(attempt)
-    feedback = feedback_for(approach.feedback, verdict.correct, marker.key)
+    grade = await marker.grade(attempt)
+    feedback = feedback_for(approach.feedback, grade.correct, grade.target)
     retrieved = past.retrieved
     row = {
         "question_id": texts.add(question.text),
         "shown_ids": [texts.add(piece) for piece in question.shown],
-        "target": marker.key,
-        "answer": verdict.answer,
-        "correct": verdict.correct,
-        "status": _status(step, verdict),
-        "graded_by": marker.grader.name,
+        **grade._asdict(),
         "output_id": texts.add(attempt.output),
         "memory_id": texts.add(memory),
         "memory_chars": None if memory is None else len(memory),
@@ -51,10 +46,6 @@ async def run_step(
         "dropped_examples": step.dropped_examples,
     }
     return Outcome(Example(question, attempt, feedback, step.notes, step.dropped_examples), memory, row)
-
-
-def _status(step: Step, verdict: Verdict) -> str:
-    return "no_answer" if step.attempt.status == "ok" and verdict.answer is None else step.attempt.status
 
 
 def _check(step: object, solver: Solver) -> None:

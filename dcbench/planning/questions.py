@@ -39,8 +39,9 @@ class TaskQuestions:
         if seed not in self._orders:
             learning, held_out = self._split
             rows = [learning[index] for index in question_order(len(learning), seed, self._config.shuffle)]
-            texts = self.task.questions
-            self._orders[seed] = rows, digest([[texts[row] for row in part] for part in (rows, held_out)])
+            hashes = self._text_hashes
+            ordered = b"/".join(b"".join([hashes[row] for row in part]) for part in (rows, held_out))
+            self._orders[seed] = rows, hashlib.sha256(ordered).hexdigest()[:16]
         return self._orders[seed]
 
     def checkpoints(self, learning_questions: int) -> list[int]:
@@ -71,6 +72,10 @@ class TaskQuestions:
     def vectors_digest(self) -> str:
         assert self.vectors is not None
         return hashlib.sha256(self.vectors.tobytes()).hexdigest()[:16]
+
+    @cached_property
+    def _text_hashes(self) -> list[bytes]:
+        return [hashlib.sha256(text.encode()).digest()[:8] for text in self.task.questions]
 
     @cached_property
     def _split(self) -> tuple[list[int], list[int]]:

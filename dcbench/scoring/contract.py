@@ -10,6 +10,16 @@ class Verdict(NamedTuple):
     correct: bool
 
 
+class Grade(NamedTuple):
+    """The columns of a `results` row that depend on the scorer and the key."""
+
+    target: str
+    answer: str | None
+    correct: bool
+    status: str
+    graded_by: str
+
+
 class Scorer(ABC):
     """Grades an extracted answer. The constructor's keyword arguments are its options in a config."""
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from dcbench.scoring.contract import Verdict
+from dcbench.scoring.contract import Grade, Verdict
 from dcbench.scoring.extract import extract_answer
 from dcbench.scoring.spec import ScorerSpec
 
@@ -30,6 +30,14 @@ class Grader:
         if answer is None or len(answer) > self._scorer.longest_answer:
             return Verdict(answer, False)
         return self._scorer.grade(answer, key, question)
+
+    def grade_reply(self, status: str, output: str, key: str, question: str) -> Grade:
+        """`status` is the reply's, or that of an earlier grading."""
+        is_unanswered = status in ("refused", "overflow")
+        verdict = Verdict(None, False) if is_unanswered else self.grade(output, key, question)
+        if status in ("ok", "no_answer"):
+            status = "no_answer" if verdict.answer is None else "ok"
+        return Grade(key, *verdict, status, self.name)
 
     def canonical(self, answer: str, question: str) -> str:
         """The same string for equal answers, to count votes by. `answer` is what `extract_answer` gave."""

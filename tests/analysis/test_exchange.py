@@ -1,10 +1,12 @@
 import json
+import subprocess
 
 import pytest
 
 from dcbench.analysis.reference_import import import_runs
 from dcbench.analysis.snapshot import fetch
 from dcbench.analysis.views import connect
+from tests.support import DCBENCH
 
 RUNNER_NAME = "AIME_2024/openai/gpt-4o_DynamicCheatsheet_Cumulative_2025-03-01-12-00_.jsonl"
 RESULTS = "SELECT * EXCLUDE (source, shard) FROM results ORDER BY task, model, approach, seed, position"
@@ -215,3 +217,15 @@ class TestThePapersRuns:
         import_runs([tmp_path / "out"], tmp_path / "back")
         original = [row for row in fetch(connect(imported), RESULTS) if row["task"] == "AIME_2024"]
         assert fetch(connect(tmp_path / "back"), RESULTS) == original
+
+
+def test_imported_examples_are_in_the_prompts_order_and_exported_in_the_references(paper, tmp_path):
+    recorded = paper / "results" / "AIME_2024" / "gpt-4o_Dynamic_Retrieval.jsonl"
+    for arguments in (["import", recorded, "--out", tmp_path], ["export", tmp_path]):
+        subprocess.run([*DCBENCH, *arguments], check=True, capture_output=True)
+    rows = fetch(connect(tmp_path), "FROM results JOIN calls USING (position) ORDER BY position")
+    places = [rows[9]["prompt"].index(rows[position]["output"]) for position in rows[9]["retrieved"]]
+    assert len(places) == 3 and places == sorted(places)
+    (exported,) = (tmp_path / "export").rglob("*.jsonl")
+    ours, theirs = (json.loads(path.read_text().split("\n")[9]) for path in (exported, recorded))
+    assert ours["top_k_original_inputs"] == theirs["top_k_original_inputs"]
