@@ -31,8 +31,8 @@ def test_every_method_completes_against_llama_cpp(workspace, wire):
     )
     assert outcome.complete, [run.reason for run in outcome.runs]
     roles = workspace.rows(
-        "SELECT role, min(input_tokens) > 50 AND max(output_tokens) > 0 AS counted, max(reported_model) AS model "
-        "FROM calls GROUP BY role ORDER BY role"
+        "SELECT role, min(input_tokens) > 50 AND max(output_tokens) > 0 AS counted, "
+        "max(reported_model) AS model FROM calls GROUP BY role ORDER BY role"
     )
     assert [row["role"] for row in roles] == ["curator", "distiller", "generator", "judge", "reflector"]
     assert all(row["counted"] and row["model"] for row in roles)

@@ -66,10 +66,11 @@ def test_no_text_can_forge_or_break_a_bullet(texts):
         '[null, 3, {"op": []}, {"op": "remove"}, {"op": "remove", "id": ["b1"]}]',
         '[{"op": "wipe", "id": "b1"}]',
         '[{"op": "update", "id": "b1"}, {"op": "update", "id": "b1", "text": " "}, {"op": "add", "text": 5}]',
-        '[{"op": "update", "id": "b1", "text": "[previous content unchanged]"}, {"op": "remove", "id": "b2"}]',
+        '[{"op": "update", "id": "b1", "text": "[previous content unchanged]"}]',
+        '[{"op": "remove", "id": "b2"}]',
         '[{"op": "add", "text": "' + "x" * 101 + '"}]',
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_malformed_operation_does_nothing(body):
     assert read_operations(f"<operations>{body}</operations>", {"b1": Bullet("kept")}, 100) == ([], False)
