@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -32,7 +33,7 @@ def read_proposal(reply: str, previous: str, truncated: bool = False) -> Proposa
     if _is_blank(text):
         # With nothing learnt so far, saying so again loses nothing.
         return Proposal(text, "whole" if text == previous.strip() == EMPTY_SHEET else "empty")
-    found = set(_placeholders(text))
+    found = _placeholders(text)
     if found and _drops_entries(text, found, previous):
         return Proposal(text, "placeholder")
     return Proposal(text, "whole")
@@ -40,7 +41,7 @@ def read_proposal(reply: str, previous: str, truncated: bool = False) -> Proposa
 
 def has_placeholder(sheet: str) -> bool:
     """Whether a note such as "[Previous content preserved]" stands where entries should be."""
-    return any(_placeholders(sheet))
+    return bool(_placeholders(sheet))
 
 
 _TAG = re.compile(r"<(/?)cheatsheet(?:\s[^<>\n]{0,200})?>", re.IGNORECASE)
@@ -81,9 +82,9 @@ def _is_blank(text: str) -> bool:
     return text.lower() == EMPTY_SHEET or not any(character.isalnum() for character in text)
 
 
-def _drops_entries(text: str, placeholders: set[str], previous: str) -> bool:
+def _drops_entries(text: str, placeholders: frozenset[str], previous: str) -> bool:
     """A placeholder carried over from the previous sheet is harmless, unless that sheet shrank behind it."""
-    return not placeholders <= set(_placeholders(previous)) or len(text) < len(previous.strip()) / 2
+    return not placeholders <= _placeholders(previous) or len(text) < len(previous.strip()) / 2
 
 
 _EARLIER = r"(?:previous(?:ly)?|prior|earlier|existing|original|old(?:er)?|above|other|remaining|rest|all)"
@@ -131,22 +132,29 @@ _SET_OFF = re.compile(r"\[([^\[\]]+)\](?!\()|\(([^()]+)\)|\{([^{}]+)\}")
 _CODE_OR_MATHS = re.compile(
     r"\bfor [\w, ]{1,30} in \w|=|\b(?:entries|items) (?:of|in) (?:the|a) (?!.*(?:sheet|section))"
 )
-_TRIGGER = re.compile(
-    r"previous|prior|earlier|existing|original|unchanged|change|same|before|omitted|preserved|retained|kept"
-    r"|truncated|remain|rest|continue|carried|maintained|intact|unmodified|elided|not shown|not repeated"
+_TRIGGERS = (
+    "previous prior earlier existing original change same before omitted preserved retained kept truncated "
+    "remain rest continue carried maintained intact unmodified elided shown repeated"
 )
 _DECORATION = " \t\r#*_>`-•.…:"
 _LONGEST_NOTE = 600
 
 
-def _placeholders(sheet: str) -> Iterator[str]:
+@lru_cache(maxsize=32)  # a sheet is read when it is proposed, and again when it is stored
+def _placeholders(sheet: str) -> frozenset[str]:
+    lowercase = sheet.lower()
+    triggers = [word for word in _TRIGGERS.split() if word in lowercase]
+    return frozenset(_notes(sheet, triggers) if triggers else ())
+
+
+def _notes(sheet: str, triggers: list[str]) -> Iterator[str]:
     lines = [line for line in map(str.strip, sheet.split("\n")) if line]
     in_code = False
     for line, following in pairwise([*lines, "#"]):
         lowered = line.lower().replace("<!--", "[").replace("-->", "]")
         if line.startswith("```") and line.count("```") == 1:
             in_code = not in_code
-        if len(line) > _LONGEST_NOTE or not _TRIGGER.search(lowered):
+        if len(line) > _LONGEST_NOTE or not any(map(lowered.__contains__, triggers)):
             continue
         # Comments and strings may say anything, but a whole sheet is sometimes fenced too.
         if _is_aside(lowered) or (not in_code and _holds_note(lowered, following)):

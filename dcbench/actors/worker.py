@@ -1,22 +1,27 @@
 """A `Host` inside a Ray actor."""
 
+import asyncio
 import gc
 import pickle
 from collections.abc import Sequence
 
+from dcbench.actors.local_line import Line
 from dcbench.approaches.registry import ApproachSpec
 from dcbench.engine.host import Host, HostSetup
+from dcbench.engine.messages import ToDriver
 from dcbench.errors import DcbenchError
 from dcbench.scoring import ScorerSpec
 
-# A message through Ray costs as much CPU as a call does, so a busy worker gathers more into each.
-_LINGER_S_PER_CALL, _LONGEST_LINGER_S = 4e-5, 0.008
+# Each message has its cost, so a busy worker waits a moment and gathers more into it.
+_BUSY_CALLS, _LINGER_S_PER_CALL = 48, 1.5e-4
+_LONGEST_LINGER_S = {"ray": 0.016, "socket": 0.004}
 
 
 class Worker:
     async def set_up(self, setup: HostSetup) -> None:
         """Keys come this way, as Ray stores a constructor's arguments and large messages."""
         self._host = Host(setup)
+        self._turn, self._delivered = asyncio.Condition(), 0
 
     async def prepare(self, plugins: Sequence[ApproachSpec | ScorerSpec]) -> str | None:
         try:
@@ -27,11 +32,38 @@ class Worker:
         gc.set_threshold(20_000)
         return None
 
-    async def exchange(self, inbox: bytes) -> bytes:
-        linger_s = min(_LONGEST_LINGER_S, self._host.services.calls_in_flight * _LINGER_S_PER_CALL)
-        return pickle.dumps(
-            await self._host.exchange(pickle.loads(inbox), linger_s if linger_s > 1e-3 else 0.0)
-        )
+    async def deliver(self, number: int, inbox: bytes) -> None:
+        # Ray may start an async actor's calls out of order.
+        async with self._turn:
+            await self._turn.wait_for(lambda: self._delivered == number)
+            self._host.deliver(pickle.loads(inbox))
+            self._delivered += 1
+            self._turn.notify_all()
 
-    async def nudge(self) -> None:
-        self._host.nudge()
+    async def exchange(self, number: int, inbox: bytes) -> bytes:
+        await self.deliver(number, inbox)
+        return pickle.dumps(await self._collect(_LONGEST_LINGER_S["ray"]))
+
+    async def connect(self, socket_path: str) -> None:
+        """Use a `Line` from now on, instead of `deliver` and `exchange`."""
+        line = Line(*await asyncio.open_unix_connection(socket_path))
+        self._serving = asyncio.create_task(self._serve(line))
+
+    async def _serve(self, line: Line) -> None:
+        async def speak() -> None:
+            while True:
+                line.send(await self._collect(_LONGEST_LINGER_S["socket"]))
+
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(speak())
+                while True:
+                    self._host.deliver(await line.receive())
+        finally:
+            line.close()
+            await self._host.close()
+
+    async def _collect(self, longest_linger_s: float) -> list[ToDriver]:
+        services = self._host.services
+        linger_s = min(longest_linger_s, (services.calls_in_flight - _BUSY_CALLS) * _LINGER_S_PER_CALL)
+        return await services.mailbox.collect(max(0.0, linger_s))

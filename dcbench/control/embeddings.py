@@ -55,14 +55,14 @@ class Embeddings:
         await self._compute_missing(spec.id, texts)
         return await asyncio.to_thread(self._cache.get, texts)
 
-    async def exchange(self, inbox: list[ToWorker]) -> list[ToDriver]:
+    def deliver(self, inbox: list[ToWorker]) -> None:
         for message in inbox:
             if isinstance(message, Answer):
                 self._mailbox.deliver(message)
-        return await self._mailbox.collect()
 
-    def nudge(self) -> None:
-        self._mailbox.nudge()
+    async def exchange(self, inbox: list[ToWorker]) -> list[ToDriver]:
+        self.deliver(inbox)
+        return await self._mailbox.collect()
 
     def take_unsent(self) -> list[ToDriver]:
         return self._mailbox.take()

@@ -1,5 +1,6 @@
 """The driver's end of its line to a worker."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Protocol
 
@@ -11,8 +12,11 @@ class WorkerLost(Exception):
 
 
 class Worker(Protocol):
-    async def exchange(self, inbox: list[ToWorker]) -> list[ToDriver]: ...
-    def nudge(self) -> None: ...
+    def deliver(self, inbox: list[ToWorker]) -> None: ...
+    async def exchange(self, inbox: list[ToWorker]) -> list[ToDriver]:
+        """Deliver these, then wait until the worker has something to say."""
+        ...
+
     async def close(self) -> None: ...
 
 
@@ -23,19 +27,27 @@ class Link:
         self.number, self.worker = number, worker
         self.load = 0  # questions assigned and not yet ended
         self._inbox: list[ToWorker] = []
-        self._needs_nudge = False
+        self._is_listening = False
 
     def send(self, message: ToWorker) -> None:
+        """What answers a batch goes with the next exchange. The rest goes at the end of this turn."""
         self._inbox.append(message)
-        if self._needs_nudge:
-            self._needs_nudge = False
-            self.worker.nudge()
+        if self._is_listening and len(self._inbox) == 1:
+            asyncio.get_running_loop().call_soon(self._deliver)
 
     async def pump(self, receive: Callable[["Link", list[ToDriver]], None]) -> None:
         while True:
-            inbox, self._inbox, self._needs_nudge = self._inbox, [], True
+            self._is_listening = True
             try:
-                messages = await self.worker.exchange(inbox)
+                messages = await self.worker.exchange(self._take())
             finally:
-                self._needs_nudge = False
+                self._is_listening = False
             receive(self, messages)
+
+    def _deliver(self) -> None:
+        if self._inbox and self._is_listening:
+            self.worker.deliver(self._take())
+
+    def _take(self) -> list[ToWorker]:
+        inbox, self._inbox = self._inbox, []
+        return inbox

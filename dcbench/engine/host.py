@@ -17,6 +17,7 @@ from dcbench.scoring import Grader, ScorerSpec
 
 _OPEN_STEPS = 4096  # shared by the chains that run wide; bounds a worker's memory
 _SMALLEST_WINDOW = 8
+_SHARE_EVERY_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Host:
         self.services = Services(models, Sandbox(setup.sandbox, setup.parallel_code_runs))
         self._chains: dict[str, Chain] = {}
         self._watchers: set[asyncio.Task[None]] = set()
-        self._window = _OPEN_STEPS
+        self._window, self._shared_at = _OPEN_STEPS, 0.0
 
     async def prepare(self, plugins: Sequence[ApproachSpec | ScorerSpec]) -> None:
         """Load and check whatever could fail, so that it fails before any money is spent."""
@@ -60,8 +61,7 @@ class Host:
             importlib.import_module("faiss")  # or it would stall every chain in mid-run
         self._cpu_at_start = time.process_time()
 
-    async def exchange(self, inbox: list[ToWorker], linger_s: float = 0.0) -> list[ToDriver]:
-        """Take the driver's messages, then wait until there are some to return."""
+    def deliver(self, inbox: list[ToWorker]) -> None:
         for message in inbox:
             match message:
                 case Answer():
@@ -73,11 +73,12 @@ class Host:
                     watcher.add_done_callback(self._watchers.discard)
                 case Stop(shard, reason) if shard in self._chains:
                     self._chains[shard].stop(reason)
-        self._share_out_steps()
-        return await self.services.mailbox.collect(linger_s)
+        if time.monotonic() - self._shared_at > _SHARE_EVERY_S or any(isinstance(m, Assign) for m in inbox):
+            self._share_out_steps()
 
-    def nudge(self) -> None:
-        self.services.mailbox.nudge()
+    async def exchange(self, inbox: list[ToWorker]) -> list[ToDriver]:
+        self.deliver(inbox)
+        return await self.services.mailbox.collect()
 
     async def close(self) -> None:
         for chain in self._chains.values():
@@ -94,5 +95,6 @@ class Host:
         self.services.mailbox.send(ended._replace(worker_cpu_s=time.process_time() - self._cpu_at_start))
 
     def _share_out_steps(self) -> None:
+        self._shared_at = time.monotonic()
         wide = sum(not chain.history.is_serial for chain in self._chains.values())
         self._window = max(_SMALLEST_WINDOW, _OPEN_STEPS // max(1, wide))

@@ -14,7 +14,7 @@ from dcbench.providers.contract import LastingFault, PassingFault
 from dcbench.providers.faults import ProviderError, classify
 from dcbench.providers.models import Model
 from dcbench.providers.text import quotable
-from dcbench.providers.transport import Transport
+from dcbench.providers.transport import HttpClient
 from dcbench.providers.wire import Json
 
 _NO_KEY = "no-key"  # the SDKs insist on one, and would otherwise look in the worker's environment
@@ -25,13 +25,10 @@ class Connection:
         if model.base_url is None:
             raise ValueError(f"{model.title} has no address yet: call with_simulator() first")
         self._sdk = import_module(model.wire)
-        http_client = httpx2.AsyncClient(
-            transport=Transport(model.base_url, model.on_loopback), trust_env=False
-        )
         options = {
             "api_key": model.api_key or _NO_KEY,
             "base_url": model.base_url,
-            "http_client": http_client,
+            "http_client": HttpClient(model.base_url, model.on_loopback),
             "max_retries": 0,
             "timeout": None,
         }
@@ -49,7 +46,6 @@ class Connection:
             "Accept-Encoding": "gzip",
             **dict(model.account_headers),
         }
-        http_client.headers.clear()
         # Else the first calls would import anyio's backend, and each start a thread to name the platform.
         anyio.get_available_backends()
         self._client._platform = "Unknown"

@@ -15,17 +15,20 @@ _PROBE_AFTER_S = 60
 _OPEN_FILES = 10_240  # the most that macOS grants
 
 
-class Transport(httpx2.AsyncBaseTransport):
+class HttpClient(httpx2.AsyncClient):
     """Keeps every connection for reuse; the engine's quota is what bounds their number."""
 
     def __init__(self, base_url: str, direct: bool) -> None:
+        # `send` goes straight to aiohttp: cookies, redirects and hooks are not wanted, and cost CPU.
+        super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
+        self.headers.clear()
         address = urlsplit(base_url)
         self._proxy = None if direct or proxy_bypass(address.netloc) else getproxies().get(address.scheme)
         self._tls = httpx2.create_ssl_context() if address.scheme == "https" else None
         self._session: aiohttp.ClientSession | None = None
         _allow_many_sockets()
 
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+    async def send(self, request: httpx2.Request, *, stream: bool = False, **_: object) -> httpx2.Response:
         if self._session is None:  # it belongs to the running loop
             connector = aiohttp.TCPConnector(
                 limit=0,
@@ -47,9 +50,14 @@ class Transport(httpx2.AsyncBaseTransport):
             allow_redirects=False,
             proxy=self._proxy,
         )
-        return httpx2.Response(response.status, headers=response.raw_headers, stream=_Body(response))
+        body = _Body(response) if stream else httpx2.ByteStream(await response.read())
+        answer = httpx2.Response(response.status, headers=response.raw_headers, stream=body, request=request)
+        if not stream:
+            answer.read()
+        return answer
 
     async def aclose(self) -> None:
+        await super().aclose()
         if self._session is not None:
             await self._session.close()
 
