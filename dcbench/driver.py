@@ -47,7 +47,7 @@ class LocalPool:
 
     setup: HostSetup
     size: int = 1
-    code_slots: int = os.cpu_count() or 1
+    cores: int = os.cpu_count() or 1
 
     async def start_worker(self) -> Host:
         host = Host(self.setup)
@@ -168,7 +168,7 @@ class Sweep:
             running.result()
         chain_s = max(run.chain_s for run in runs)
         quota_s = max(gate.shortest_time_s() for gate in coordinator.limiter.gates)
-        return Outcome(runs, find_bottleneck(coordinator.workload, chain_s, quota_s, pool.code_slots))
+        return Outcome(runs, find_bottleneck(coordinator.workload, chain_s, quota_s, pool.cores))
 
     def _register(self, store: Store, matched: Reconciled) -> list[Run]:
         """The first change to the folder: by now every check has passed."""

@@ -85,7 +85,7 @@ class RayPool:
             cpus = int(ray.available_resources().get("CPU", 0))
             nodes = sum(bool(node["Alive"] and node["Resources"].get("CPU")) for node in ray.nodes())  # type: ignore[no-untyped-call]
         self.size = min(size, shards) if size else worker_count(shards, cpus, nodes)
-        self.code_slots = max(1, cpus)
+        self.cores = max(1, cpus)
         self._setup = replace(setup, parallel_code_runs=max(2, math.ceil(cpus / self.size)))
         self._plugins = plugins
         self._actor_class: Any = ray.remote(Worker).options(

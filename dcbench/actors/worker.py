@@ -14,12 +14,13 @@ from dcbench.scoring import ScorerSpec
 
 # Each message has its cost, so a busy worker waits a moment and gathers more into it.
 _BUSY_CALLS, _LINGER_S_PER_CALL = 48, 1.5e-4
-_LONGEST_LINGER_S = {"ray": 0.016, "socket": 0.004}
+_RAY_LINGER_S, _SOCKET_LINGER_S = (0.001, 0.016), (0.0, 0.004)  # shortest and longest
 
 
 class Worker:
     async def set_up(self, setup: HostSetup) -> None:
         """Keys come this way, as Ray stores a constructor's arguments and large messages."""
+        gc.set_threshold(50_000)
         self._host = Host(setup)
         self._turn, self._delivered = asyncio.Condition(), 0
 
@@ -29,7 +30,6 @@ class Worker:
         except DcbenchError as error:
             return str(error)
         gc.freeze()  # or each full collection would walk the SDKs' classes, and stall every chain
-        gc.set_threshold(20_000)
         return None
 
     async def deliver(self, number: int, inbox: bytes) -> None:
@@ -42,7 +42,7 @@ class Worker:
 
     async def exchange(self, number: int, inbox: bytes) -> bytes:
         await self.deliver(number, inbox)
-        return pickle.dumps(await self._collect(_LONGEST_LINGER_S["ray"]))
+        return pickle.dumps(await self._collect(*_RAY_LINGER_S))
 
     async def connect(self, socket_path: str) -> None:
         """Use a `Line` from now on, instead of `deliver` and `exchange`."""
@@ -52,7 +52,7 @@ class Worker:
     async def _serve(self, line: Line) -> None:
         async def speak() -> None:
             while True:
-                line.send(await self._collect(_LONGEST_LINGER_S["socket"]))
+                line.send(await self._collect(*_SOCKET_LINGER_S))
 
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -63,7 +63,7 @@ class Worker:
             line.close()
             await self._host.close()
 
-    async def _collect(self, longest_linger_s: float) -> list[ToDriver]:
+    async def _collect(self, shortest_s: float, longest_s: float) -> list[ToDriver]:
         services = self._host.services
-        linger_s = min(longest_linger_s, (services.calls_in_flight - _BUSY_CALLS) * _LINGER_S_PER_CALL)
-        return await services.mailbox.collect(max(0.0, linger_s))
+        linger_s = min(longest_s, (services.calls_in_flight - _BUSY_CALLS) * _LINGER_S_PER_CALL)
+        return await services.mailbox.collect(max(shortest_s, linger_s))

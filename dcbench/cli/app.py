@@ -1,5 +1,6 @@
 """The `dcbench` command."""
 
+import gc
 import io
 import sys
 
@@ -34,6 +35,7 @@ app.command()(schema.schema)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a model's text must not crash an ASCII terminal
     try:
@@ -41,3 +43,5 @@ def main() -> None:
     except DcbenchError as error:
         say(f"error: {error}")
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # spares the interpreter a last collection of everything

@@ -32,7 +32,6 @@ def execute(
     plan: Plan, out: Path, address: str | None, in_process: bool, follow_renames: bool = True
 ) -> None:
     gc.freeze()  # or each full collection would walk all that was imported, while workers wait
-    gc.set_threshold(20_000)
     with Progress({model.title for model in plan.planner.models if model.simulated}) as progress:
         sweep = Sweep(
             plan,

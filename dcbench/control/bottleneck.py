@@ -29,12 +29,13 @@ class Bottleneck:
         )
 
 
-def find_bottleneck(work: Workload, chain_s: float, quota_s: float, code_slots: int) -> Bottleneck | None:
+def find_bottleneck(work: Workload, chain_s: float, quota_s: float, cores: int) -> Bottleneck | None:
     elapsed_s = work.last_reply_at - work.first_call_at
     if not work.last_reply_at or elapsed_s <= 0:
         return None
-    busiest_cpu_s = max([time.process_time() - work.driver_cpu_at_start, *work.cpu_s.values()])
-    bounds = {"chain": chain_s, "quota": quota_s, "sandbox": work.code_s / code_slots, "CPU": busiest_cpu_s}
+    by_process_s = [time.process_time() - work.driver_cpu_at_start, *work.cpu_s.values()]
+    cpu_s = max(*by_process_s, sum(by_process_s) / cores)
+    bounds = {"chain": chain_s, "quota": quota_s, "sandbox": work.code_s / cores, "CPU": cpu_s}
     # A busy process stretches the latencies that it measures, and so the first two bounds.
-    kind = "CPU" if busiest_cpu_s > 0.8 * elapsed_s else max(bounds, key=lambda name: bounds[name])
+    kind = "CPU" if cpu_s > 0.7 * elapsed_s else max(bounds, key=lambda name: bounds[name])
     return Bottleneck(kind, min(max(bounds[kind], 1e-6), elapsed_s), elapsed_s)

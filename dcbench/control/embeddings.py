@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from dcbench.approaches.examples import Retrieving
 from dcbench.engine.caller import Caller, Delivery
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from dcbench.retrieval.vectors import Vectors
 
 EMBEDDING = "embedding"  # the role of its calls, and the shard name under which they queue
+_Result = TypeVar("_Result")
 _LOCAL_BATCH = 64  # an interrupt waits for one of these
 
 
@@ -42,6 +43,7 @@ class Embeddings:
                 continue
             if self._planner.embedder is not None:
                 self._clients.prepare(self._models[self._planner.embedder])
+                self._cache.missing([])
             elif not isinstance(shard.method.approach, Retrieving):
                 self._local.embed(["Is the model there?"])
             elif shard.questions.vectors is None:
@@ -53,7 +55,7 @@ class Embeddings:
             return shard.questions.vectors[[*spec.order, *spec.held_out]]
         texts = spec.questions if texts is None else texts
         await self._compute_missing(spec.id, texts)
-        return await asyncio.to_thread(self._cache.get, texts)
+        return await _off_loop_if_many(self._cache.get, texts)
 
     def deliver(self, inbox: list[ToWorker]) -> None:
         for message in inbox:
@@ -89,7 +91,7 @@ class Embeddings:
     async def _compute_missing(self, shard: str, texts: list[str]) -> None:
         """Shards do not queue behind one another, except for a text that both need."""
         async with self._computing:
-            missing = await asyncio.to_thread(self._cache.missing, texts)
+            missing = await _off_loop_if_many(self._cache.missing, texts)
             if own := [text for text in missing if text not in self._pending]:
                 self._pending |= dict.fromkeys(own, asyncio.create_task(self._embed(shard, own)))
             awaited = {self._pending[text] for text in missing}
@@ -124,7 +126,7 @@ class Embeddings:
 
         async def send() -> Reply:
             vectors, reply = await self._clients.embed(model, texts)
-            await asyncio.to_thread(self._cache.add, texts, vectors)
+            await _off_loop_if_many(lambda texts: self._cache.add(texts, vectors), texts)
             return reply
 
         def save(delivery: Delivery) -> None:
@@ -134,3 +136,8 @@ class Embeddings:
 
         size = sum(len(text.encode()) for text in texts)
         await self.caller.call(Want(0, EMBEDDING, index, size, 0, False, float("inf")), send, save)
+
+
+async def _off_loop_if_many(work: Callable[[Sequence[str]], _Result], texts: Sequence[str]) -> _Result:
+    """For a few texts, the hop to a thread and back takes longer than the cache does."""
+    return work(texts) if len(texts) <= _LOCAL_BATCH else await asyncio.to_thread(work, texts)

@@ -111,12 +111,12 @@ class Gate:
         assert ticket.receipt is not None
         was_full = self._in_flight >= self._window / 2
         self._in_flight -= 1
-        self._busy_s += now - ticket.receipt.at
         if ticket.is_urgent:
             self._urgent_in_flight[ticket.want.shard] -= 1
             if not self._urgent_in_flight[ticket.want.shard]:
                 del self._urgent_in_flight[ticket.want.shard]
         if isinstance(outcome, Answered):
+            self._busy_s += outcome.latency_s
             self._note_success(ticket, ticket.receipt, outcome.usage, was_full, now)
         elif outcome is not None:
             self._note_failure(ticket.receipt, outcome, now)

@@ -24,7 +24,7 @@ _MOST_FRUITLESS_LOSSES = 6
 
 class Pool(Protocol):
     size: int
-    code_slots: int
+    cores: int
 
     async def start_worker(self) -> Worker:
         """A worker that passed its checks. InputError if it fails them; DcbenchError if none starts."""
@@ -166,7 +166,8 @@ class Supervisor:
         return source is None or source.state == "complete"
 
     def _read_assignments(self, runs: list[Run]) -> dict[str, Assign]:
-        self._store.flush()
+        if any(run.fruitless_losses or run.shard.source for run in runs):  # else nothing of theirs is new
+            self._store.flush()
         folder, assignments = self._store.folder, {}
         progress = read_progress(folder, [run.shard.spec for run in runs])
         for run in runs:

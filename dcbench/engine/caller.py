@@ -124,5 +124,5 @@ class Caller:
         except Exception as error:
             self._mailbox.send(Failed(ticket, type(error).__name__, maybe_billed=True))
             raise
-        self._mailbox.send(Answered(ticket, reply.usage, reply.cost_usd, reply.limits))
+        self._mailbox.send(Answered(ticket, reply.usage, reply.cost_usd, reply.limits, delivery.latency_s))
         return delivery

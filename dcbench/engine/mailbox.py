@@ -8,9 +8,7 @@ from typing import Any
 
 from dcbench.engine.messages import Answer, Embed, ToDriver, Want, Withdraw
 
-HEARTBEAT_S = 2.0
-# A reply takes a few turns of the loop to become the next step's request. They should travel together.
-_SETTLING_TURNS = 6
+_HEARTBEAT_S = 2.0
 
 
 class Mailbox:
@@ -45,13 +43,11 @@ class Mailbox:
             asyncio.get_running_loop().call_soon(self._release_one)
 
     async def collect(self, linger_s: float = 0.0) -> list[ToDriver]:
-        heartbeat = asyncio.get_running_loop().call_later(HEARTBEAT_S, self._has_news.set)
+        heartbeat = asyncio.get_running_loop().call_later(_HEARTBEAT_S, self._has_news.set)
         await self._has_news.wait()
         heartbeat.cancel()
         if linger_s and self._outbox:
             await asyncio.sleep(linger_s)
-        for _ in range(_SETTLING_TURNS):
-            await asyncio.sleep(0)
         return self.take()
 
     def take(self) -> list[ToDriver]:

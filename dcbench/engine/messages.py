@@ -34,6 +34,7 @@ class Answered(NamedTuple):
     usage: Usage | None
     cost_usd: float | None
     limits: dict[Resource, Limit]
+    latency_s: float = 0.0
 
 
 class Failed(NamedTuple):

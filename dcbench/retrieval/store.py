@@ -65,6 +65,7 @@ class EmbeddingCache:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=_LOCK_WAIT_SECONDS)) as db, db:
+                db.execute("PRAGMA synchronous = OFF")  # a chain may be waiting, and this is only a cache
                 db.execute("CREATE TABLE IF NOT EXISTS vectors (text_hash BLOB PRIMARY KEY, vector BLOB)")
                 db.execute(f"BEGIN {mode}")
                 yield db

@@ -1,9 +1,8 @@
 """Finding rows and texts in the stored tables without DuckDB, for code that also writes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dcbench.errors import InputError
 from dcbench.storage.folder import Folder
@@ -11,21 +10,25 @@ from dcbench.storage.rows import Row
 
 
 def rows_of(
-    folder: Folder, table: str, shards: Iterable[str], columns: list[str] | None = None
+    folder: Folder, table: str, shards: Collection[str], columns: list[str] | None = None
 ) -> Iterator[Row]:
-    wanted = pa.array(shards, pa.string())
     for part in folder.scan(table, columns):
-        yield from part.filter(pc.is_in(part["shard"], wanted)).to_pylist()
+        yield from _where(part, "shard", shards).to_pylist()
 
 
 def texts_by_id(folder: Folder, identifiers: Iterable[int | None]) -> dict[int, str]:
     wanted = {identifier for identifier in identifiers if identifier is not None}
     texts: dict[int, str] = {}
     if wanted:
-        value_set = pa.array(wanted, pa.int64())
         for part in folder.scan("texts"):
-            found = part.filter(pc.is_in(part["id"], value_set))
+            found = _where(part, "id", wanted)
             texts.update(zip(found["id"].to_pylist(), found["text"].to_pylist(), strict=True))
     if len(texts) < len(wanted):
         raise InputError(f"{folder.path} is damaged: {len(wanted) - len(texts)} texts are not in texts/.")
     return texts
+
+
+def _where(table: pa.Table, column: str, values: Collection[object]) -> pa.Table:
+    import pyarrow.compute as pc  # slow to load, and a new sweep has nothing to look up
+
+    return table.filter(pc.is_in(table[column], pa.array(values, table[column].type)))
