@@ -13,7 +13,7 @@ from dcbench.control.resume import Tally, read_effects, spent_usd
 from dcbench.control.runs import Run, Silent
 from dcbench.engine.effects import ShardEffects, StepEffects
 from dcbench.engine.host import Host, HostSetup
-from dcbench.engine.messages import Stop, ToDriver, ToWorker
+from dcbench.engine.messages import Stop, ToWorker
 from dcbench.engine.shard import Place, SavedEffects
 from dcbench.errors import DcbenchError
 from dcbench.past import Clock
@@ -32,11 +32,11 @@ class _Worker(Host):
 
     stop: Callable[[Exception], None]
 
-    async def exchange(self, inbox: list[ToWorker], linger_s: float = 0.0) -> list[ToDriver]:
+    def deliver(self, inbox: list[ToWorker]) -> None:
         for message in inbox:
             if isinstance(message, Stop):
                 self.stop(DcbenchError(message.reason))
-        return await super().exchange(inbox, linger_s)
+        super().deliver(inbox)
 
 
 class OpenShard:

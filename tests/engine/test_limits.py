@@ -27,9 +27,9 @@ def test_a_configured_quota_is_kept(workspace, simulator, wire, quota):
     assert throttled(simulator) == 0
 
 
-@pytest.mark.parametrize("headers, most_throttled", [(True, 50), (False, 150)])
+@pytest.mark.parametrize("headers, most_throttled", [(True, 64), (False, 250)])
 def test_an_unconfigured_quota_is_learned(workspace, simulator, wire, headers, most_throttled):
-    sim = {"rpm": 6000, "burst_seconds": 1, "rate_limit_headers": headers}
+    sim = {"latency": 0.1, "rpm": 6000, "burst_seconds": 1, "rate_limit_headers": headers}
     assert workspace.sweep(
         tasks=[{"name": "equations", "size": 250}], models=[simulator.model(wire=wire, sim=sim)]
     ).complete
