@@ -40,7 +40,7 @@ class Plugin:
         linecache.cache[self.filename] = (len(self.source), None, self.source.splitlines(True), self.filename)
         try:
             exec(compile(self.source, self.filename, "exec"), vars(module))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             del sys.modules[module_name]
             raise InputError(f"{self.filename} failed to load:\n{user_traceback(error)}") from error
         return module

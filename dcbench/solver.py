@@ -113,6 +113,8 @@ class Solver:
 
         A held-out question reaches no curator: there the reply is empty, and so not `usable`.
         """
+        if not isinstance(role, str):
+            raise TypeError(f"role must be a name, not {type(role).__name__}")
         if role == GENERATOR:
             raise ValueError("use solver.generate or solver.attempt to answer the question")
         if self._question.held_out and role == "curator":
@@ -138,10 +140,16 @@ class Solver:
 
     async def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One unit vector for each text."""
+        if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+            raise TypeError("embed takes a list of texts")
         return await self._effects.embed(texts)
 
     def record_curation(self, proposal: str, admitted: bool) -> None:
-        self.curations.append((proposal, admitted))
+        if not isinstance(proposal, str):
+            raise TypeError(
+                "record_curation takes the kind of proposal, as text, and whether it was admitted"
+            )
+        self.curations.append((proposal, bool(admitted)))
 
 
 def _as_message(turn: Text | Message, role: Literal["user", "assistant"] = "user") -> Message:

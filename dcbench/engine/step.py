@@ -1,13 +1,17 @@
 """One question, from the approach's step to its row in `results`."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 from dcbench.approaches.base import Approach
 from dcbench.past import Past
-from dcbench.questions import Example, Question, Step
+from dcbench.providers.contract import ReplyStatus
+from dcbench.questions import Attempt, Example, Question, Step
 from dcbench.sheets import has_placeholder
 from dcbench.solver import Marker, Solver, feedback_for
 from dcbench.storage.rows import Row, TextPool
+
+_STATUSES = get_args(ReplyStatus)
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,15 @@ async def run_step(
 
 
 def _check(step: object, solver: Solver) -> None:
+    """A value that Parquet refuses would stay in the journal, and keep the whole folder from opening."""
     if not isinstance(step, Step):
         raise TypeError(f"step() must return a dcbench.Step, not {type(step).__name__}")
+    if not isinstance(step.attempt, Attempt):
+        raise TypeError(f"Step.attempt must be a dcbench.Attempt, not {type(step.attempt).__name__}")
+    if step.attempt.status not in _STATUSES:
+        raise ValueError(f"Attempt.status must be one of {', '.join(_STATUSES)}")
+    dropped = step.dropped_examples
+    if dropped is not None and not (type(dropped) is int and 0 <= dropped < 2**31):
+        raise ValueError(f"Step.dropped_examples must be a count (an int) or None, not {dropped!r}")
     if solver.marked_attempt not in (None, step.attempt):
         raise ValueError("step() must return the attempt that got feedback: no later answer may be scored")

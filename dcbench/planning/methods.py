@@ -38,6 +38,10 @@ def engine_keys(kind: type[Approach]) -> set[str]:
 def resolve_method(entry: ApproachEntry, base: Path) -> Method:
     spec = approach_spec(entry.name, entry.options, base)
     kind, is_frozen = spec.kind, spec.plugin is None and spec.name == "frozen"
+    for key in sorted(kind.model_fields.keys() & entry.model_fields_set - {"options"}):
+        raise InputError(
+            f"`{key}` is a key of dcbench's own, and would not reach {spec.name}: rename that field."
+        )
     valid = sorted({*kind.model_fields, *engine_keys(kind)})
     for key in [*entry.options, *sorted(entry.model_fields_set - {"name", "options"})]:
         if key not in valid:

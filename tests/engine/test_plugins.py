@@ -48,6 +48,14 @@ def test_a_step_that_leaves_the_memory_alone_carries_it_on(workspace):
         (["raise SystemExit(0)"], "exit()"),
         (["import asyncio; raise asyncio.CancelledError"], "CancelledError"),
         (["return 'text'"], "must return a dcbench.Step"),
+        (["return Step('text')"], "Step.attempt must be"),
+        (["return Step(Attempt('x'), dropped_examples='all')"], "Step.dropped_examples must be"),
+        (["return Step(Attempt('x'), dropped_examples=2**40)"], "Step.dropped_examples must be"),
+        (["return Step(Attempt('x', 3))"], "Attempt.status must be"),
+        (["solver.record_curation(True, 'whole')", "return Step(Attempt('x'))"], "record_curation takes"),
+        (["return Step(await solver.ask('x', role=1))"], "role must be"),
+        (["await solver.embed([question])"], "list of texts"),
+        (["await solver.embed('one text')"], "list of texts"),
         (["past.publish('a')", "return Step(Attempt('x'), 'b')"], "after publishing"),
         (
             ["await solver.feedback(await solver.generate())", "return Step(await solver.generate())"],
@@ -89,3 +97,15 @@ def test_one_that_does_not_load_is_refused_before_anything_runs(workspace):
     with pytest.raises(InputError, match="SyntaxError"):
         install(workspace, "return (").sweep()
     assert not workspace.out.exists()
+
+
+def test_one_that_exits_as_it_loads_is_no_success(workspace):
+    install(workspace, "pass\nraise SystemExit(0)")
+    with pytest.raises(InputError, match="SystemExit"):
+        workspace.sweep()
+
+
+def test_an_option_that_the_engine_would_take_for_its_own_is_refused(workspace):
+    install(workspace, "return Step(Attempt(self.file))\n    file: str = 'default'", file="mine.py")
+    with pytest.raises(InputError, match="`file` is a key of dcbench's own"):
+        workspace.sweep()
