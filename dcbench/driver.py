@@ -22,6 +22,7 @@ from dcbench.engine.host import Host, HostSetup, point_at_simulator
 from dcbench.errors import DcbenchError, InputError
 from dcbench.planning.plan import Plan
 from dcbench.planning.planner import Shard
+from dcbench.planning.questions import AnswerKey
 from dcbench.planning.reconcile import Reconciled, reconcile
 from dcbench.plugins import user_traceback
 from dcbench.providers.models import Model
@@ -144,8 +145,13 @@ class Sweep:
         self, store: Store, matched: Reconciled, models: list[Model], embeddings: Embeddings, pool: Pool
     ) -> Outcome:
         workers = await _start(pool, embeddings)
-        runs = self._register(store, matched)
-        budget = Budget(self._plan.planner.config.budget_usd, spent_usd(store.folder), store.unconfirmed_usd)
+        try:
+            budget_usd = self._plan.planner.config.budget_usd
+            budget = Budget(budget_usd, spent_usd(store.folder), store.unconfirmed_usd)
+            runs = self._register(store, matched)
+        except BaseException:
+            await _close(embeddings, *workers)
+            raise
         supervisor = Supervisor(self._plan, models, runs, store, budget, embeddings, self._observer, pool)
         coordinator = supervisor.coordinator
         running = asyncio.create_task(supervisor.run(workers))
@@ -166,6 +172,8 @@ class Sweep:
         await asyncio.wait([running])
         if not running.cancelled():
             running.result()
+        if coordinator.write_error:  # the runs count results that the folder does not have
+            raise coordinator.write_error
         chain_s = max(run.chain_s for run in runs)
         quota_s = max(gate.shortest_time_s() for gate in coordinator.limiter.gates)
         return Outcome(runs, find_bottleneck(coordinator.workload, chain_s, quota_s, pool.cores))
@@ -173,20 +181,20 @@ class Sweep:
     def _register(self, store: Store, matched: Reconciled) -> list[Run]:
         """The first change to the folder: by now every check has passed."""
         if store.shards:
-            self._regrade(store, [*matched.shards, *matched.bystanders])
+            self._regrade(store, matched.answer_keys)
         runs = _runs(store, matched)
         states = [{"shard": run.id, "state": run.state, "reason": None} for run in runs]
         store.commit({"shards": [*matched.updates, *states]})
         self._observer.begin(runs)
         return runs
 
-    def _regrade(self, store: Store, shards: list[Shard]) -> None:
+    def _regrade(self, store: Store, keys: dict[str, AnswerKey]) -> None:
         from dcbench.analysis.rescore import regrade
 
-        graders = {scorer: Grader(scorer) for scorer in {shard.spec.task.scorer for shard in shards}}
-        by_shard = {shard.spec.id: graders[shard.spec.task.scorer] for shard in shards}
+        graders = {scorer: Grader(scorer) for scorer in {key.task.scorer for key in keys.values()}}
+        by_shard = {shard: graders[key.task.scorer] for shard, key in keys.items()}
         try:
-            changed = regrade(store, by_shard, {shard.spec.id: shard.key_at for shard in shards})
+            changed = regrade(store, by_shard, {shard: key.at for shard, key in keys.items()})
         except DcbenchError:
             raise
         except Exception as error:
@@ -205,11 +213,14 @@ async def _start(pool: Pool, embeddings: Embeddings) -> list[Worker]:
         for start in starts:
             start.cancel()
         outcomes = await asyncio.gather(*starts, return_exceptions=True)
-        for worker in (embeddings, *outcomes):
-            if not isinstance(worker, BaseException):
-                await worker.close()
+        await _close(embeddings, *(worker for worker in outcomes if not isinstance(worker, BaseException)))
         raise
     return [start.result() for start in starts]
+
+
+async def _close(*workers: Worker) -> None:
+    for worker in workers:
+        await worker.close()
 
 
 def _runs(store: Store, matched: Reconciled) -> list[Run]:

@@ -32,19 +32,15 @@ class Coordinator:
         observer: Observer,
         spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]],
     ) -> None:
-        self._plan, self._store, self._embeddings, self._observer, self._spawn = (
-            plan,
-            store,
-            embeddings,
-            observer,
-            spawn,
-        )
+        self._plan, self._store, self._embeddings = plan, store, embeddings
+        self._observer, self._spawn = observer, spawn
         self.runs = {run.id: run for run in runs}
         self.limiter = Limiter(models, budget, self.stop_shard, self._stop_model)
         self.links: dict[int, Link] = {}
         self.workload = Workload()
         self.changed = asyncio.Event()  # a shard ended or lost its worker
         self.halted: str | None = None
+        self.write_error: WriteError | None = None  # set while something that was heard is not saved
         self._unsaved: defaultdict[str, list[Row]] = defaultdict(list)
         self._timer: asyncio.TimerHandle | None = None
         self._waiting_for_vectors: defaultdict[str, int] = defaultdict(int)
@@ -86,8 +82,9 @@ class Coordinator:
         try:
             if self._unsaved or at_risk_usd != self._store.unconfirmed_usd:
                 self._store.commit(self._unsaved, at_risk_usd)
-                self._unsaved = defaultdict(list)
+                self._unsaved, self.write_error = defaultdict(list), None
         except WriteError as error:
+            self.write_error = error
             return self.halt(str(error))  # the rows are kept, and tried again with the next batch
         for ticket in admitted:
             self.links[ticket.worker].send(m.Answer(ticket.want.ticket))

@@ -73,10 +73,10 @@ class Gate:
 
     def wait_s(self, ticket: Ticket, now: float) -> float | None:
         """How long the first ticket must wait, or None if it is until some call ends."""
-        window = _OUTAGE_WINDOW if self._failures >= _OUTAGE_FAILURES else self._window
+        window = min(_OUTAGE_WINDOW, self._window) if self._failures >= _OUTAGE_FAILURES else self._window
         chains = 0 if ticket.is_urgent else self.chains
         kept_slots = min(max(0, chains - len(self._urgent_in_flight)), int(window / 4))
-        if self._in_flight + kept_slots >= int(min(window, self._window)):
+        if self._in_flight + kept_slots >= int(window):
             return None
         if not self.rates.is_known:
             return max(0.0, self._paused_until - now)

@@ -50,6 +50,7 @@ class Supervisor:
         self._numbers = itertools.count()
         self._workers: list[Link] = []
         self._starting = 0
+        self._has_assigned = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._crash: BaseException | None = None
 
@@ -156,6 +157,7 @@ class Supervisor:
                     self.coordinator.save(
                         {"shards": [{"shard": run.id, "initial_memory": assignment.spec.first_memory}]}
                     )
+                self._has_assigned = True
                 self.coordinator.assign(run, min(self._workers, key=lambda link: link.load), assignment)
         return None
 
@@ -166,7 +168,7 @@ class Supervisor:
         return source is None or source.state == "complete"
 
     def _read_assignments(self, runs: list[Run]) -> dict[str, Assign]:
-        if any(run.fruitless_losses or run.shard.source for run in runs):  # else nothing of theirs is new
+        if self._has_assigned:  # until then, the journal holds no work
             self._store.flush()
         folder, assignments = self._store.folder, {}
         progress = read_progress(folder, [run.shard.spec for run in runs])

@@ -16,6 +16,7 @@ from dcbench.providers.models import Model
 from dcbench.storage.rows import Row
 
 _FIRST_BACKOFF_S, _LONGEST_BACKOFF_S = 0.25, 20.0
+_QUEUE_SHARE = 0.1  # of `retry_for`: the most that one wait for leave uses up
 _RETRY_PRIORITY = 0.5  # ahead of new independent questions
 
 
@@ -64,9 +65,12 @@ class Caller:
         self, want: Want, send: Callable[[], Awaitable[Reply]], save: Callable[[Delivery], None]
     ) -> Delivery:
         """A request that is on its way is seen through and saved even if this is cancelled: see `drain`."""
-        model, give_up_at, backoff_s = self._models[want.model], None, _FIRST_BACKOFF_S
+        model, backoff_s = self._models[want.model], _FIRST_BACKOFF_S
+        give_up_at = queued_at = 0.0
         for attempts in itertools.count(1):
             leave = await self._mailbox.ask(lambda ticket, want=want: want._replace(ticket=ticket))  # type: ignore[misc]
+            if give_up_at:  # a long queue is no outage: those ahead may all be getting through
+                give_up_at += max(0.0, time.monotonic() - queued_at - model.config.retry_for * _QUEUE_SHARE)
             task = asyncio.create_task(self._attempt(leave.ticket, attempts, send, save))
             self._in_flight.add(task)
             task.add_done_callback(self._in_flight.discard)
@@ -82,7 +86,7 @@ class Caller:
             # After a rate limit the driver holds everyone back, and keeps the order of priority.
             pause_s = 0.0 if outcome.throttled else min(backoff_s * random.uniform(0.5, 1), give_up_at - now)
             await asyncio.sleep(max(asked_s, pause_s))
-            backoff_s = min(2 * backoff_s, _LONGEST_BACKOFF_S)
+            queued_at, backoff_s = time.monotonic(), min(2 * backoff_s, _LONGEST_BACKOFF_S)
             want = want._replace(priority=max(want.priority, _RETRY_PRIORITY))
         assert isinstance(outcome, Delivery)
         return outcome

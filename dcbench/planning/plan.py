@@ -78,11 +78,15 @@ def _narrowed(axes: dict[str, list[str]], only: Sequence[str]) -> list[list[str]
         if value not in axes[key]:
             raise InputError(f"--only: {unknown(key, value, axes[key])}")
         chosen[key].add(value)
-    return [[value for value in values if value in chosen.get(key, values)] for key, values in axes.items()]
+    return [
+        [value for value in values if key not in chosen or value in chosen[key]]
+        for key, values in axes.items()
+    ]
 
 
 def _require_every_approach(planner: Planner, shards: list[Shard], is_filtered: bool) -> None:
-    idle = [title for title in planner.methods if title not in {shard.slot.approach for shard in shards}]
+    used = {shard.slot.approach for shard in shards}
+    idle = [title for title in planner.methods if title not in used]
     if not shards and is_filtered:
         raise InputError("--only leaves no shard to run.")
     if idle and not is_filtered:

@@ -14,9 +14,8 @@ from dcbench.planning.config_file import ConfigSource
 from dcbench.planning.identity import PROMPT_LAYOUT_VERSION, digest
 from dcbench.planning.methods import Method, resolve_method
 from dcbench.planning.prompts import Prompts
-from dcbench.planning.questions import TaskQuestions
+from dcbench.planning.questions import AnswerKey, TaskQuestions
 from dcbench.providers.models import Model, ModelConfig, resolve_model
-from dcbench.scoring import Grader
 from dcbench.solver import CodeMode, SolverSettings
 from dcbench.tasks import shared_questions
 
@@ -50,9 +49,9 @@ class Shard:
     def fingerprint(self) -> str:
         return digest(self.settings)
 
-    def key_at(self, position: int, checkpoint: int | None) -> str:
-        rows = self.whole_order if checkpoint is None else self.spec.held_out
-        return self.spec.task.targets[rows[position]]
+    @property
+    def answer_key(self) -> AnswerKey:
+        return AnswerKey(self.spec.task, self.whole_order, self.spec.held_out)
 
 
 class Planner:
@@ -138,12 +137,13 @@ class Planner:
     def _plan(self, slot: Slot) -> Shard:
         method, questions = self.methods[slot.approach], self.tasks[slot.task]
         approach, task = method.approach, questions.task
-        whole_order, order_digest = questions.order(slot.seed)
-        held_out, source = questions.held_out, None
+        whole_order, order_digest = questions.order(slot.seed, self.config.shuffle)
+        held_out, source, dropping = questions.held_out, None, {}
         if method.entry.source is not None:
             source = self._source_of(slot, method.entry.source)
-            whole_order, held_out = _unseen(method, source, questions, whole_order)
-            order_digest = digest([order_digest, whole_order, held_out])
+            unseen = _unseen(method, source, questions, whole_order)
+            if unseen != (whole_order, held_out):
+                (whole_order, held_out), dropping = unseen, {"unseen_digest": digest(unseen)}
         order = whole_order[: min(filter(None, (self._limit, questions.entry.limit)), default=None)]
         generator, curator = self._model_uses(slot, method)
         code: CodeMode = self.config.code_execution if approach.code else "none"
@@ -167,7 +167,11 @@ class Planner:
             curator,
             method.first_memory,
         )
-        settings = {"questions_digest": order_digest, **self._settings(spec, method, questions, source)}
+        settings = {
+            "questions_digest": order_digest,
+            **dropping,
+            **self._settings(spec, method, questions, source),
+        }
         return Shard(slot, spec, method, questions, whole_order, settings, source)
 
     def _model_uses(self, slot: Slot, method: Method) -> tuple[ModelUse, ModelUse]:
@@ -216,9 +220,10 @@ class Planner:
             if questions.vectors is not None:
                 settings["question_vectors_digest"] = questions.vectors_digest
         if approach.feedback != "none":
-            settings |= {"scorer": Grader(spec.task.scorer).name, "answer_key_digest": questions.key_digest}
+            settings |= questions.feedback_settings
         if source:
-            settings["source"] = {"shard": source.fingerprint, "questions": len(source.spec.order)}
+            # `reconcile` adds the source's id, as equal settings can belong to several samples.
+            settings["source"] = {"settings": source.fingerprint, "questions": len(source.spec.order)}
         return settings
 
     def _source_of(self, slot: Slot, source: Source) -> Shard:

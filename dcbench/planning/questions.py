@@ -5,16 +5,28 @@ from __future__ import annotations
 import hashlib
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from dcbench.errors import InputError
 from dcbench.planning.config import SweepConfig
 from dcbench.planning.config_file import ConfigSource
 from dcbench.planning.identity import digest
+from dcbench.scoring import Grader
 from dcbench.tasks import Task, TaskConfig, load_task, question_order, split_holdout
 
 if TYPE_CHECKING:
     from dcbench.retrieval.vectors import Vectors
+
+
+class AnswerKey(NamedTuple):
+    """What a shard's stored outputs are graded by."""
+
+    task: Task
+    order: list[int]  # without `limit`
+    held_out: list[int]
+
+    def at(self, position: int, checkpoint: int | None) -> str:
+        return self.task.targets[(self.order if checkpoint is None else self.held_out)[position]]
 
 
 class TaskQuestions:
@@ -23,7 +35,7 @@ class TaskQuestions:
     ) -> None:
         self.entry, self._source, self._config, self._data_dir = entry, source, config, data_dir
         self._where = ("tasks", index)
-        self._orders: dict[int, tuple[list[int], str]] = {}
+        self._orders: dict[tuple[int, bool], tuple[list[int], str]] = {}
 
     @cached_property
     def task(self) -> Task:
@@ -34,15 +46,15 @@ class TaskQuestions:
     def held_out(self) -> list[int]:
         return self._split[1]
 
-    def order(self, seed: int) -> tuple[list[int], str]:
+    def order(self, seed: int, shuffle: bool) -> tuple[list[int], str]:
         """The learning rows in this seed's order, and a digest of them and the held-out ones."""
-        if seed not in self._orders:
+        if (seed, shuffle) not in self._orders:
             learning, held_out = self._split
-            rows = [learning[index] for index in question_order(len(learning), seed, self._config.shuffle)]
+            rows = [learning[index] for index in question_order(len(learning), seed, shuffle)]
             hashes = self._text_hashes
             ordered = b"/".join(b"".join([hashes[row] for row in part]) for part in (rows, held_out))
-            self._orders[seed] = rows, hashlib.sha256(ordered).hexdigest()[:16]
-        return self._orders[seed]
+            self._orders[seed, shuffle] = rows, hashlib.sha256(ordered).hexdigest()[:16]
+        return self._orders[seed, shuffle]
 
     def checkpoints(self, learning_questions: int) -> list[int]:
         holdout = self.entry.holdout
@@ -51,8 +63,10 @@ class TaskQuestions:
         return [*range(0, learning_questions, holdout.every or learning_questions), learning_questions]
 
     @cached_property
-    def key_digest(self) -> str:
-        return digest(sorted(zip(self.task.questions, self.task.targets, strict=True)))
+    def feedback_settings(self) -> dict[str, str]:
+        """What joins a shard's identity when its approach is told how it did."""
+        pairs = sorted(zip(self.task.questions, self.task.targets, strict=True))
+        return {"scorer": Grader(self.task.scorer).name, "answer_key_digest": digest(pairs)}
 
     @cached_property
     def vectors(self) -> Vectors | None:

@@ -3,7 +3,7 @@
 import json
 import platform
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
@@ -13,58 +13,94 @@ from dcbench.errors import InputError
 from dcbench.planning.identity import digest, what_changed
 from dcbench.planning.plan import Plan
 from dcbench.planning.planner import Shard, Slot
+from dcbench.planning.questions import AnswerKey, TaskQuestions
 from dcbench.storage.rows import Row
 
 
 @dataclass
 class Reconciled:
     shards: list[Shard] = field(default_factory=list)  # the plan's, each with its id
-    bystanders: list[Shard] = field(default_factory=list)  # stored and still valid, but not asked for now
+    answer_keys: dict[str, AnswerKey] = field(default_factory=dict)  # by id; also of valid shards beside them
     updates: list[Row] = field(default_factory=list)  # for the `shards` table
     notes: list[str] = field(default_factory=list)
+
+    def keep(self, row: Row, key: AnswerKey) -> None:
+        self.answer_keys[row["shard"]] = key
+        self.updates.append({"shard": row["shard"], "scorer": key.task.scorer.to_json()})
+
+    def supersede(self, row: Row, change: str) -> None:
+        self.updates.append({"shard": row["shard"], "superseded": True})
+        self.notes.append(f"{row['approach']} is superseded, and kept out of the tables. Changed: {change}")
 
 
 def reconcile(plan: Plan, stored: list[Row], follow_renames: bool = True) -> Reconciled:
     result = Reconciled()
     planned = {shard.slot: shard for shard in plan.shards}
     current = _as_configured_now(plan, stored) | planned
-    matches = {
-        slot: row
-        for row in stored
-        if (slot := _slot(row)) in current and current[slot].fingerprint == row["fingerprint"]
-    }
-    if follow_renames:
-        matches |= _renamed(plan, stored, matches, result.notes)
+    matches: dict[Slot, Row] = {}
     taken_ids = {row["shard"] for row in stored}
-    for slot, shard in planned.items():
-        row = matches.get(slot)
-        shard = _with_id(shard, row["shard"] if row else _new_id(shard, taken_ids))
+
+    def match(shards: dict[Slot, Shard]) -> None:
+        for row in stored:
+            if (slot := _slot(row)) in shards and shards[slot].fingerprint == row["fingerprint"]:
+                matches[slot] = row
+        if follow_renames:
+            unmatched = [shards[slot] for slot in planned if slot in shards and slot not in matches]
+            matches.update(_renamed(plan, unmatched, stored, matches, result.notes))
+
+    def id_of(shard: Shard) -> str:
+        return matches[shard.slot]["shard"] if shard.slot in matches else _new_id(shard, taken_ids)
+
+    # A frozen shard's identity holds its source's id, so the sources are matched first.
+    match({shard.slot: shard for shard in (shard.source or shard for shard in current.values())})
+    if frozen := {
+        slot: _bound(shard, id_of(shard.source)) for slot, shard in current.items() if shard.source
+    }:
+        match(frozen)
+        current |= frozen
+    for slot in planned:
+        row, shard = matches.get(slot), _with_id(current[slot], id_of(current[slot]))
         result.shards.append(shard)
+        result.answer_keys[shard.spec.id] = shard.answer_key
         result.updates.append(_shard_row(plan, shard) | ({} if row else _origin(shard)))
         if row and row["planned"] > len(shard.spec.order):
             result.notes.append(
                 f"limit is down to {len(shard.spec.order)}: later results are kept, but not shown"
             )
-    for slot, row in matches.items():
-        if slot not in planned and not row["superseded"]:
-            result.bystanders.append(_with_id(current[slot], row["shard"]))
-            result.updates.append({"shard": row["shard"], "scorer": current[slot].spec.task.scorer.to_json()})
-    kept_ids = {row["shard"] for row in matches.values()}
+    tasks = {slot.task for slot in planned}
     for row in stored:
-        if not row["superseded"] and row["shard"] not in kept_ids and _slot(row) in current:
-            result.updates.append({"shard": row["shard"], "superseded": True})
-            change = (
-                "it was imported"
-                if row["source"]
-                else what_changed(json.loads(row["settings"]), current[_slot(row)].settings)
-            )
-            result.notes.append(
-                f"{row['approach']} is superseded, and kept out of the tables. Changed: {change}"
-            )
+        if row["superseded"] or row["shard"] in result.answer_keys or row["task"] not in tasks:
+            continue
+        if (configured := current.get(_slot(row))) is None:
+            _check_removed_entry(row, plan.planner.tasks[row["task"]], result)
+        elif matches.get(configured.slot) is row:
+            result.keep(row, configured.answer_key)
+        elif row["source"]:
+            result.supersede(row, "it was imported")
+        else:
+            result.supersede(row, what_changed(json.loads(row["settings"]), configured.settings))
     result.notes = [
         f"{count} shard{'s' * (count > 1)}: {note}." for note, count in Counter(result.notes).items()
     ]
     return result
+
+
+def _check_removed_entry(row: Row, questions: TaskQuestions, result: Reconciled) -> None:
+    """A shard that the config no longer names stays in its task's table, so it must keep up with the task."""
+    if row["source"]:
+        return
+    settings = json.loads(row["settings"])
+    orders = (questions.order(row["seed"], shuffle) for shuffle in (True, False))
+    order = next(
+        (rows for rows, order_digest in orders if order_digest == settings["questions_digest"]), None
+    )
+    told = {} if row["feedback"] == "none" else {name: settings[name] for name in questions.feedback_settings}
+    if order is None:
+        result.supersede(row, "questions")
+    elif told and told != questions.feedback_settings:
+        result.supersede(row, what_changed(told, questions.feedback_settings))
+    elif "unseen_digest" not in settings:  # else its positions are not the task's
+        result.keep(row, AnswerKey(questions.task, order, questions.held_out))
 
 
 def _slot(row: Row) -> Slot:
@@ -83,7 +119,9 @@ def _as_configured_now(plan: Plan, stored: list[Row]) -> dict[Slot, Shard]:
     return shards
 
 
-def _renamed(plan: Plan, stored: list[Row], matches: dict[Slot, Row], notes: list[str]) -> dict[Slot, Row]:
+def _renamed(
+    plan: Plan, unmatched: list[Shard], stored: list[Row], matches: dict[Slot, Row], notes: list[str]
+) -> dict[Slot, Row]:
     """A new label decides nothing about results, so it must not cost anything."""
     other_tasks = plan.planner.tasks.keys() - {shard.slot.task for shard in plan.shards}
     claimed, free = {row["shard"] for row in matches.values()}, defaultdict(list)
@@ -91,8 +129,8 @@ def _renamed(plan: Plan, stored: list[Row], matches: dict[Slot, Row], notes: lis
         if row["shard"] not in claimed and row["task"] not in other_tasks:
             free[row["fingerprint"]].append(row)
     renamed = {}
-    for shard in plan.shards:
-        if shard.slot not in matches and free[shard.fingerprint]:
+    for shard in unmatched:
+        if free[shard.fingerprint]:
             row = renamed[shard.slot] = free[shard.fingerprint].pop()
             names = [
                 f"{old} is now {new}" for old, new in zip(_slot(row), shard.slot, strict=True) if old != new
@@ -101,11 +139,17 @@ def _renamed(plan: Plan, stored: list[Row], matches: dict[Slot, Row], notes: lis
     return renamed
 
 
-def _new_id(shard: Shard, taken: Iterable[str]) -> str:
+def _new_id(shard: Shard, taken: Container[str]) -> str:
     identifier = digest([shard.slot, shard.fingerprint])
     while identifier in taken:  # by a shard that was renamed since
         identifier = digest(identifier)
     return identifier
+
+
+def _bound(shard: Shard, source_id: str) -> Shard:
+    return replace(
+        shard, settings=shard.settings | {"source": shard.settings["source"] | {"shard": source_id}}
+    )
 
 
 def _with_id(shard: Shard, identifier: str) -> Shard:

@@ -161,3 +161,39 @@ def test_frozen_refuses_or_drops_the_questions_its_source_has_seen(workspace, pa
     frozen["seen"] = "drop"
     workspace.sweep()
     assert workspace.column("SELECT done FROM shards WHERE approach = 'frozen'") == [133 - 14]
+
+
+def test_frozen_follows_the_very_sample_that_it_took_its_memory_from(workspace, provider):
+    provider.reply = lambda call: f"<cheatsheet>sheet{len(provider.calls)}.</cheatsheet>"
+    tasks = [{"name": "game24", "size": 1}, {"name": "equations", "size": 1}]
+    workspace.configure(tasks=tasks, models=[provider.model(concurrency=1)])
+
+    def freeze(source, labels):
+        twins = [{"name": "cumulative", "label": label, "only": {"task": "game24"}} for label in labels]
+        workspace.sweep(
+            approaches=[*twins, {"name": "frozen", "source": {"task": "game24", "approach": source}}]
+        )
+        (sheet,) = workspace.column(f"SELECT memory FROM results WHERE approach = '{source}'")
+        assert [sheet in prompt for prompt in workspace.prompts(approach="frozen")] == [True]
+        return len(provider.calls)
+
+    assert [freeze("a", "ab"), freeze("b", "ab"), freeze("a", "ab"), freeze("c", "cb")] == [5, 6, 6, 6]
+
+
+def test_a_changed_key_also_grades_the_shards_of_a_removed_entry(bench, provider):
+    bench.with_questions(4, key=lambda number: "key1").sweep(approaches=["baseline"], seeds=[11])
+    assert bench.column("SELECT accuracy FROM leaderboard") == [1, 1]
+
+
+def test_a_removed_entry_that_cannot_keep_up_with_its_task_is_superseded(bench, provider):
+    told = {"name": "cumulative", "label": "told", "feedback": "verdict"}
+    approaches = "SELECT DISTINCT approach FROM results ORDER BY 1"
+    bench.sweep(approaches=[told])
+    bench.sweep(approaches=["empty"], shuffle=True)
+    assert bench.column(approaches) == ["baseline", "cumulative", "empty", "told"]
+    bench.with_questions(4, key=lambda number: "key1").sweep()
+    assert bench.column(approaches) == ["baseline", "cumulative", "empty"] and "answer_key" in bench.notes
+    bench.with_questions(5).sweep()
+    assert bench.column(approaches) == ["empty"]
+    provider.calls.clear()
+    assert bench.with_questions(4).sweep(approaches=[told]).complete and not provider.calls

@@ -136,3 +136,15 @@ def test_the_window_of_a_learned_limit_is_read_from_its_reset_time(window_s):
     for limit in (Limit(1000, 999, window_s / 1000), Limit(1000, 0, window_s)):
         rates.learn({"requests": limit}, rates.take({"requests": 1}, 0.0), 0.0)
     assert rates.wait_s({"requests": 500}, {}, 0.0) == pytest.approx(window_s / 2, rel=0.21)
+
+
+def test_an_outage_keeps_no_slot_for_chains_when_there_is_only_one():
+    shared, _ = limiter(concurrency=1)
+    (gate,) = shared.gates
+    gate.chains = 1
+    for number in range(9):
+        shared.want(0, Want(number, "baseline", 0, 100, 100, False, 0))
+        ticket = gate.first()
+        assert gate.wait_s(ticket, 0.0) is not None
+        gate.admit(ticket, 0.0)
+        shared.settle(0, Failed(number, "down", maybe_billed=False))
