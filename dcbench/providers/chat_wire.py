@@ -7,13 +7,10 @@ from msgspec import Struct
 from dcbench.providers.contract import Reply, ReplyStatus, Request, Usage
 from dcbench.providers.models import Model
 from dcbench.providers.text import well_formed
-from dcbench.providers.wire import Json, count, optional_text, shaped, turns, unusable, usage_of
+from dcbench.providers.wire import Json, count, optional_text, shaped, status_of, turns, unusable, usage_of
 
 PATH = "/chat/completions"
 CACHE_MARK = {"prompt_cache_breakpoint": {"mode": "explicit"}}
-_CUT_OFF = ("length", "max_tokens", "model_length")
-_FILTERED = ("content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist")
-_FAILED = ("error", "abort", "insufficient_system_resource", "network_error")
 
 
 class _Part(Struct):
@@ -69,9 +66,11 @@ def read(model: Model, body: Json) -> Reply:
         raise unusable("it has no choices")
     choice = choices[0]
     message = choice.message or _Message()
-    if not choice.finish_reason and not message.text:
-        raise unusable("it has neither text nor an ending")
-    status = _status(choice.finish_reason or "")
+    is_hosted = model.official and model.traits.key_variable is not None
+    # A user's own server may never name an ending. From a hosted one, it means that the text was cut short.
+    if not choice.finish_reason and (is_hosted or not message.text):
+        raise unusable("it has no ending")
+    status = status_of(model, choice.finish_reason or "", bool(message.text))
     return Reply(
         message.text,
         "refused" if message.refusal else status,
@@ -94,7 +93,7 @@ def choice_error(body: Json) -> Any:
 def read_event(model: Model, event: Any) -> tuple[str, ReplyStatus | None]:
     """A streamed event's text, and the reply's status if it ends here."""
     for choice in shaped(event, _Completion, model).choices or ():
-        status = _status(choice.finish_reason) if choice.finish_reason else None
+        status = status_of(model, choice.finish_reason) if choice.finish_reason else None
         return choice.delta.text if choice.delta else "", status
     return "", None
 
@@ -111,15 +110,6 @@ def read_usage(usage: Any) -> Usage | None:
         count(usage, "prompt_tokens_details", "cache_write_tokens"),
         count(usage, "completion_tokens_details", "reasoning_tokens") or output - visible,
     )
-
-
-def _status(finish_reason: str) -> ReplyStatus:
-    ending = finish_reason.lower()
-    if ending.startswith(_FAILED):
-        raise unusable("the provider broke off its generation")
-    if ending.startswith(_FILTERED):
-        return "refused"
-    return "truncated" if ending in _CUT_OFF else "ok"
 
 
 def _billed(model: Model, usage: Any) -> float | None:

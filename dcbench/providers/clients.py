@@ -25,8 +25,6 @@ __all__ = ["Clients", "embedding_batches"]
 class Clients:
     """Use an instance on one event loop."""
 
-    embedding_batches = staticmethod(embedding_batches)
-
     def __init__(self) -> None:
         self._connections: dict[tuple[object, ...], Connection] = {}
         self._routes: dict[Model, Route] = {}
@@ -60,7 +58,7 @@ class Clients:
             remedy = "This embedder cannot take one of the questions: use `embedder: local`."
             raise LastingFault(str(declined), remedy, whole_model=False) from None
         reply = Reply("", reported_model=optional_text(body.get("model")), usage=embeddings.read_usage(body))
-        return embeddings.read(model, body, len(texts)), route.accounted(reply, headers)
+        return embeddings.read(model, body, len(texts)), route.accounted(reply, body, headers)
 
     async def stream(self, model: Model, request: Request) -> AsyncIterator[str]:
         """The reply's text as it arrives. With no Reply to carry them, rejections are lasting faults."""
@@ -71,9 +69,8 @@ class Clients:
         try:
             async with aclosing(events):
                 while True:
-                    async with _deadline(
-                        model, end
-                    ):  # never around a yield, where it would cancel the caller
+                    # Never around a yield, where it would cancel the caller.
+                    async with _deadline(model, end):
                         event = await anext(events, None)
                     if event is None:
                         break

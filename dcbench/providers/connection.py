@@ -100,6 +100,8 @@ class Connection:
         if isinstance(cause, aiohttp.ClientConnectorCertificateError | aiohttp.InvalidURL):
             remedy = "Check `base_url`; for a private certificate authority, set SSL_CERT_FILE."
             return LastingFault(f"cannot use {model.base_url} ({detail}).", remedy)
+        if isinstance(cause, aiohttp.ClientHttpProxyError):  # its own text can hold the proxy's password
+            return PassingFault(f"cannot reach {model.base_url} (the proxy answered HTTP {cause.status})")
         if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             return PassingFault(f"cannot reach {model.base_url} ({detail})")
         return PassingFault(f"the connection failed ({detail})", maybe_billed=True)

@@ -91,6 +91,7 @@ class LastingFault(Exception):
     reason: str
     remedy: str
     whole_model: bool = True  # False: only this request is at fault, so only its shard stops
+    maybe_billed: bool = False
 
     def __str__(self) -> str:
         return f"{self.reason} {self.remedy}"

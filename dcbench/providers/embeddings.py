@@ -25,9 +25,9 @@ class _Embeddings(Struct):
     data: list[_Item]
 
 
-def embedding_batches(texts: Sequence[str], model: Model | None = None) -> list[list[str]]:
-    """Split texts, in order, into requests that the model's provider (or any provider) accepts."""
-    most = _OPENAI_INPUTS if model and model.provider in ("openai", "sim") else _OTHER_INPUTS
+def embedding_batches(texts: Sequence[str], model: Model) -> list[list[str]]:
+    """Split texts, in order, into requests that the model's provider accepts."""
+    most = _OPENAI_INPUTS if model.provider in ("openai", "sim") else _OTHER_INPUTS
     batches: list[list[str]] = []
     room = 0
     for text in texts:

@@ -44,13 +44,17 @@ _COUNTS_CAP = _any_of("completion", "output", "max_(new_)?tokens")
 _LEAST_PROMPT_ROOM = 1024
 _REFUSAL = _any_of(
     "content_filter",
-    "(content|bio|cyber|misalignment)_policy",
+    "(content|bio|misalignment)_policy",
     "prohibited_content",
     "(input|prompt|content) was flagged",
     "content (management|filtering) policy",
     "content exists risk",
     "violates usage guidelines",
     "limited access to this content for safety",
+)
+_BLOCKED_ACCOUNT = _any_of(
+    "access .{0,100}has been (temporarily )?(limited|revoked|suspended|blocked)",
+    "organization_on_hold",
 )
 _BAD_KEY = _any_of(
     "(incorrect|invalid|valid) (x-)?api.key", "api key (not valid|expired)", "authentication_error"
@@ -143,8 +147,15 @@ def classify(
             "One request is larger than the account's token quota: lower `max_tokens`, or raise the quota."
         )
         return LastingFault(reason, remedy, whole_model=False)
-    if status in (200, 400, 403, 422) and error.says(_REFUSAL):
-        return _declined("refused", reason, headers)
+    if status in (200, 400, 403, 422):
+        # A block carries a policy code like a refusal's, but meets every question alike.
+        if error.says(_BLOCKED_ACCOUNT):
+            return LastingFault(reason, "The provider has blocked the account: resume once that is lifted.")
+        if error.says(_REFUSAL):
+            return _declined("refused", reason, headers)
+    if status == 413 and not (model.official or error.codes or error.says(_OVERFLOW)):
+        remedy = f"Raise the limit on a request's size in the proxy or server at {model.base_url}."
+        return LastingFault(reason, remedy, whole_model=False)
     if status == 413 or (status in (200, 400, 422) and error.says(_OVERFLOW)):
         if _cap_fills_context(error, max_tokens):
             remedy = f"A cap of {max_tokens} output tokens leaves no room for a prompt: lower `max_tokens`."

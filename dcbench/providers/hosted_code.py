@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from dcbench.providers import messages_wire, responses_wire
-from dcbench.providers.contract import PassingFault, Reply, Request, Usage
+from dcbench.providers.contract import LastingFault, PassingFault, Reply, Request, Usage
 from dcbench.providers.exchange import Step, code_run, code_runs, transcript
 from dcbench.providers.faults import ContainerGone, Declined
 from dcbench.providers.route import Route
@@ -48,9 +48,11 @@ async def ask_with_code(route: Route, request: Request, container: Container) ->
     known = container.id
     try:
         return await ask(route, request, container, known)
-    except ContainerGone:
+    except ContainerGone as gone:
         if container.id == known:  # unless another call has replaced it already
             container.id = None
+        if gone.maybe_billed:  # a new attempt, so that the budget counts this one
+            raise PassingFault(gone.reason, maybe_billed=True) from None
         return await ask(route, request, container, container.id)
 
 
@@ -58,7 +60,7 @@ async def _ask_openai(route: Route, request: Request, container: Container, know
     body = responses_wire.build(route.model, request, known)
     answer, headers = await route.post(responses_wire.PATH, body, request.max_tokens)
     reply, used = responses_wire.read(route.model, answer)
-    reply = route.accounted(reply, headers)
+    reply = route.accounted(reply, answer, headers)
     if used is None or not _starts_billing_period(container, used) or reply.cost_usd is None:
         return reply
     return replace(reply, cost_usd=reply.cost_usd + route.pricing.container_usd)
@@ -85,7 +87,7 @@ async def _ask_anthropic(route: Route, request: Request, container: Container, k
             answer, headers = await route.post(
                 messages_wire.PATH, {**body, "container": known} if known else body, request.max_tokens
             )
-        except PassingFault as fault:
+        except (PassingFault, LastingFault) as fault:
             fault.maybe_billed |= bool(replies)
             raise
         except Declined as declined:
@@ -94,7 +96,7 @@ async def _ask_anthropic(route: Route, request: Request, container: Container, k
             # The turns so far were paid for.
             replies.append(replace(declined.reply, usage=declined.reply.usage or Usage(0, 0)))
             break
-        replies.append(route.accounted(messages_wire.read(route.model, answer), headers))
+        replies.append(route.accounted(messages_wire.read(route.model, answer), answer, headers))
         content = answer.get("content") or []
         blocks += shaped(content, list[_Block], route.model)
         known = _container_id(answer) or known

@@ -7,16 +7,10 @@ from msgspec import Struct
 from dcbench.providers.contract import Reply, ReplyStatus, Request, Usage
 from dcbench.providers.models import Model
 from dcbench.providers.text import well_formed
-from dcbench.providers.wire import Json, count, optional_text, shaped, turns, unusable, usage_of
+from dcbench.providers.wire import Json, count, optional_text, shaped, status_of, turns, unusable, usage_of
 
 PATH = "/v1/messages"
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
-_STATUS: dict[str, ReplyStatus] = {
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "pause_turn": "truncated",
-    "refusal": "refused",
-}
 
 
 class _Block(Struct):
@@ -57,9 +51,10 @@ def read(model: Model, body: Json) -> Reply:
     if not message.stop_reason:
         raise unusable("it has no stop reason")
     blocks = message.content or ()
+    text = well_formed("".join(block.text for block in blocks if block.type == "text"))
     return Reply(
-        well_formed("".join(block.text for block in blocks if block.type == "text")),
-        _status(message.stop_reason),
+        text,
+        status_of(model, message.stop_reason, bool(text)),
         well_formed(message.stop_reason),
         optional_text("\n\n".join(block.thinking for block in blocks if block.thinking)),
         optional_text(body.get("model")),
@@ -70,13 +65,7 @@ def read(model: Model, body: Json) -> Reply:
 def read_event(model: Model, event: Any) -> tuple[str, ReplyStatus | None]:
     """A streamed event's text, and the reply's status if it ends here."""
     delta = shaped(event, _Event, model).delta or _Delta()
-    return well_formed(delta.text), _status(delta.stop_reason) if delta.stop_reason else None
-
-
-def _status(stop_reason: str) -> ReplyStatus:
-    if stop_reason == "schema_enforcement_failed":
-        raise unusable("it does not match the requested schema")
-    return _STATUS.get(stop_reason, "ok")
+    return well_formed(delta.text), status_of(model, delta.stop_reason) if delta.stop_reason else None
 
 
 def _read_usage(usage: Any) -> Usage | None:

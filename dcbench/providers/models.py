@@ -68,9 +68,8 @@ class Model:
     def quota_key(self) -> str:
         """Equal for models that draw on the same rate limits."""
         endpoint = self.base_url
-        if (
-            self.simulated
-        ):  # its port changes from run to run, and it keeps one account for each set of limits
+        if self.simulated:
+            # Its port changes from run to run, and it keeps one account for each set of limits.
             limits = (self._sim.rpm, self._sim.tpm, self._sim.input_tpm, self._sim.output_tpm)
             endpoint = f"{self.config.base_url or 'sim'} {self.wire} {limits}"
         digest = hashlib.sha256((self.api_key or "").encode()).hexdigest()[:12]

@@ -27,6 +27,7 @@ class _Rates(NamedTuple):
 
 
 _SIMULATED = _Rates(input=1.0, output=4.0, cached=0.1, cache_write=1.25, reasoning=4.0)
+_Context = dict[str, str]  # what selects a variant of a listed price
 _Tiers = list[tuple[int, _Rates]]  # ascending; rates apply to a whole call with more input than the number
 
 
@@ -40,17 +41,22 @@ class Pricing:
             self._fixed = _SIMULATED
         self._listing = None if self._fixed else _find_listing(model)
         params = model.config.params
-        self._context: dict[str, str] = {
+        self._asked: _Context = {
             name: str(params[name]) for name in ("service_tier", "speed") if name in params
         }
-        self._by_minute: tuple[int, _Tiers] | None = None
+        self._by_minute: tuple[tuple[int, _Context], _Tiers] | None = None
         self._by_day: tuple[date, _Tiers] | None = None
         self.known = self._fixed is not None or self._listing is not None
 
-    def cost(self, usage: Usage | None, at: datetime | None = None) -> float | None:
+    def cost(
+        self, usage: Usage | None, at: datetime | None = None, served: _Context | None = None
+    ) -> float | None:
         if usage is None or not self.known:
             return None
-        rates = self._fixed or self._listed_rates(usage.input_tokens, at or datetime.now(UTC))
+        # OpenAI reports `fast` as `priority`, under which name some models have no listed price.
+        is_renamed = served == {"service_tier": "priority"} and self._asked.get("service_tier") == "fast"
+        context = self._asked | served if served and not is_renamed else self._asked
+        rates = self._fixed or self._listed_rates(usage.input_tokens, at or datetime.now(UTC), context)
         fresh = max(0, usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens)
         microdollars = (
             fresh * rates.input
@@ -89,10 +95,10 @@ class Pricing:
             if input_tokens > start
         )
 
-    def _listed_rates(self, input_tokens: int, at: datetime) -> _Rates:
-        minute = int(at.timestamp() // 60)
-        if self._by_minute is None or self._by_minute[0] != minute:
-            self._by_minute = minute, self._tiers_at(at)
+    def _listed_rates(self, input_tokens: int, at: datetime, context: _Context) -> _Rates:
+        key = int(at.timestamp() // 60), context
+        if self._by_minute is None or self._by_minute[0] != key:
+            self._by_minute = key, self._tiers_at(at, context)
         return next(rates for start, rates in reversed(self._by_minute[1]) if input_tokens > start)
 
     def _possible_tiers(self) -> _Tiers:
@@ -103,12 +109,12 @@ class Pricing:
         if self._by_day is None or self._by_day[0] != today:
             midnight = datetime.combine(today, time(), UTC)
             moments = (midnight + timedelta(minutes=30 * step) for step in range(96))
-            self._by_day = today, list({tier for at in moments for tier in self._tiers_at(at)})
+            self._by_day = today, list({tier for at in moments for tier in self._tiers_at(at, self._asked)})
         return self._by_day[1]
 
-    def _tiers_at(self, at: datetime) -> _Tiers:
+    def _tiers_at(self, at: datetime, context: _Context) -> _Tiers:
         assert self._listing is not None
-        prices = self._listing.get_prices(at, self._context)
+        prices = self._listing.get_prices(at, context)
         starts = {tier.start for price in vars(prices).values() for tier in getattr(price, "tiers", ())}
         return [(start, _rates_above(start, prices)) for start in sorted({-1, *starts})]
 

@@ -26,6 +26,7 @@ class _Item(Struct):
     type: str
     content: list[_Part] | None = None
     summary: list[_Part] | None = None
+    status: str | None = None
     code: str | None = None
     outputs: list[_Part] | None = None
     container_id: str | None = None
@@ -67,6 +68,10 @@ def read(model: Model, body: Json) -> tuple[Reply, str | None]:
     ending = (response.incomplete_details or _Details()).reason
     status = "ok" if response.status == "completed" else _ENDINGS.get(ending, "truncated")
     items = response.output
+    runs = [item for item in items if item.type == "code_interpreter_call"]
+    # Code that fails leaves a traceback. With none, the tool was down and the model answered without it.
+    if runs and runs[-1].status == "failed" and not runs[-1].outputs:
+        raise unusable("the provider's code tool failed")
     refused = any(part.type == "refusal" for item in items for part in item.content or ())
     steps = [_step(item) for item in items if item.type in ("message", "code_interpreter_call")]
     thoughts = [part.text for item in items if item.type == "reasoning" for part in item.summary or ()]
@@ -79,7 +84,7 @@ def read(model: Model, body: Json) -> tuple[Reply, str | None]:
         read_usage(body.get("usage")),
         code_runs=code_runs(steps),
     )
-    return reply, next((optional_text(item.container_id) for item in items if item.container_id), None)
+    return reply, next((optional_text(item.container_id) for item in runs if item.container_id), None)
 
 
 def _step(item: _Item) -> Step:

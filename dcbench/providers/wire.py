@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from dcbench.providers.contract import Message, PassingFault, Request, Usage
+from dcbench.providers.contract import Message, PassingFault, ReplyStatus, Request, Usage
 from dcbench.providers.models import Model
 from dcbench.providers.text import quotable, well_formed
 
@@ -13,6 +13,14 @@ Json = dict[str, Any]
 Shape = TypeVar("Shape")
 _MOST_CACHE_MARKS = 4
 _MOST_TOKENS = 10**9
+# How a reply's ending begins, in either format or in a copy of it.
+_NORMAL = ("stop", "end_turn", "eos")
+_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded", "pause_turn")
+_FILTERED = ("content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist")
+_FAILED = (
+    *("error", "abort", "cancel", "timeout", "network_error"),
+    *("insufficient_system_resource", "schema_enforcement_failed"),
+)
 
 
 def turns(model: Model, request: Request, block_type: str, cache_mark: Json) -> list[Json]:
@@ -53,6 +61,17 @@ def shaped(body: Any, shape: type[Shape], model: Model) -> Shape:
 
 def unusable(why: str) -> PassingFault:
     return PassingFault(f"an unusable reply: {why}", maybe_billed=True)
+
+
+def status_of(model: Model, ending: str, has_text: bool = True) -> ReplyStatus:
+    name = ending.lower()
+    if name.startswith(_FILTERED):
+        return "refused"
+    if name.startswith(_CUT_OFF):
+        return "truncated"
+    if name.startswith(_FAILED) or not (has_text or name.startswith(_NORMAL)):
+        raise unusable(f"the provider broke it off with '{quotable(ending, model)}'")
+    return "ok"
 
 
 def count(fields: Any, *path: str) -> int:

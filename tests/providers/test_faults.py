@@ -1,13 +1,16 @@
+import asyncio
 import pickle
 import socket
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from dcbench.providers import transport
 from dcbench.providers.contract import LastingFault, Limit, PassingFault
+from dcbench.providers.models import Model
 from tests.providers.scripted import (
     KEY,
     answer,
@@ -25,6 +28,7 @@ from tests.providers.scripted import (
 TOO_LARGE = (
     "Request too large for gpt-6-luna in organization o on tokens per min (TPM): Limit 9, Requested 99."
 )
+BLOCKED = "This user's access to gpt-6-luna has been temporarily limited."
 VLLM = "This model's maximum context length is {} tokens. However, you requested {} tokens ({} in the messages, {} in the completion)."  # noqa: E501
 
 
@@ -104,9 +108,45 @@ def test_refused_connection_is_not_billed(server, wire):
     assert not fault.maybe_billed
 
 
-@pytest.mark.parametrize("ending", ["error", "aborted", "abort", "insufficient_system_resource"])
+@pytest.mark.parametrize(
+    "ending", ["error", "aborted", "cancelled", "timeout", "insufficient_system_resource", None]
+)
 def test_broken_off_generation_is_no_reply(server, ending):
     assert caught(PassingFault, server, "deepseek/deepseek-chat", chat("half", ending)).maybe_billed
+
+
+def test_own_server_need_not_name_an_ending(server):
+    assert server.complete("vllm/m", chat("42", None)).text == "42"
+
+
+@pytest.mark.parametrize("ending", ["OTHER", "function_call_filter: MALFORMED_FUNCTION_CALL"])
+def test_unknown_ending_without_text_is_no_reply(server, wire, ending):
+    assert ending in caught(PassingFault, server, wire, chat("", ending) | claude([], ending)).reason
+
+
+def test_gateways_size_limit_is_not_the_models_overflow(server, wire):
+    target = server.model("local/m", wire=wire, base_url=server.url)
+    fault = caught(LastingFault, server, target, answer(b"<html>Request Entity Too Large</html>", 413))
+    assert "proxy" in fault.remedy
+    assert server.complete(target, error(413, "Too large", type="request_too_large")).status == "overflow"
+
+
+def test_proxys_refusal_is_not_billed_and_shows_no_password(server, wire, monkeypatch):
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 407 No\r\ncontent-length: 0\r\n\r\n")
+        writer.close()
+
+    proxy = server.run(asyncio.start_server(refuse, "127.0.0.1", 0))
+    address = f"http://me:hunter2@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+    monkeypatch.setattr(transport, "getproxies", lambda: {"https": address})
+    monkeypatch.setattr(transport, "proxy_bypass", lambda host: False)
+    monkeypatch.setattr(Model, "on_loopback", False)
+    target = replace(server.model(wire), base_url=server.url.replace("http:", "https:"))
+    with closing(proxy), pytest.raises(PassingFault, match="407") as raised:
+        server.run(server.clients.complete(target, prompt()))
+    assert not raised.value.maybe_billed
+    assert "hunter2" not in raised.value.reason
 
 
 def test_reply_that_failed_its_schema_is_discarded(server):
@@ -124,6 +164,10 @@ LASTING = {  # answer, a word of the remedy, whole model
     "bad key": (error(401, "Nope"), "_API_KEY", True),
     "bad key as 400": (answer([{"error": {"message": "API key not valid."}}], 400), "_API_KEY", True),
     "forbidden": (error(403, "Your account was flagged and suspended"), "_API_KEY", True),
+    "blocked": (error(400, BLOCKED, code="cyber_policy"), "blocked", True),
+    "blocked in a 200": (error(200, BLOCKED, code="bio_policy"), "blocked", True),
+    "blocked in other words": (error(400, "No", code="cyber_policy"), "this request", False),
+    "on hold": (error(400, "x", details={"error_code": "organization_on_hold"}), "blocked", True),
     "no quota": (error(429, "You exceeded your quota", type="insufficient_quota"), "credit", True),
     "project limit": (error(429, "x", code="project_spend_limit_exceeded"), "credit", True),
     "usage limit": (error(429, "x", code="organization_usage_limit_exceeded"), "credit", True),
@@ -184,6 +228,7 @@ DECLINED = [
     ("refused", error(400, "Filtered", code="content_filter", param="prompt")),
     ("refused", error(400, "Invalid prompt: your prompt was flagged", code="invalid_prompt")),
     ("refused", error(400, "Output blocked by content filtering policy")),
+    ("refused", error(400, "This content was flagged as a risk", code="cyber_policy")),
     ("refused", error(400, "Content Exists Risk")),
     ("refused", error(403, 'x requires moderation on y. Your input was flagged for "violence"')),
 ]

@@ -148,6 +148,28 @@ def test_paid_turns_count_when_a_later_one_fails(server):
     assert raised.value.maybe_billed
 
 
+def test_paid_turns_count_when_the_call_cannot_go_on(server):
+    with pytest.raises(LastingFault) as stopped:
+        server.complete("anthropic", PAUSED, error(402, "Pay"), request=ASK)
+    with pytest.raises(PassingFault) as lost:
+        server.complete("anthropic", PAUSED, error(400, "Container is expired."), request=ASK)
+    failed = response(status="failed", error={"code": "invalid_prompt", "message": "No"})
+    with pytest.raises(LastingFault) as rejected:
+        server.complete("openai", failed, request=ASK)
+    assert [raised.value.maybe_billed for raised in (stopped, lost, rejected)] == [True] * 3
+    server.complete("anthropic", with_code("anthropic"), request=ASK)
+    assert containers(server)[-1] is None
+
+
+def test_interpreter_outage_is_not_scored_but_a_traceback_is(server):
+    body = response(logs="ZeroDivisionError")
+    body["output"][1]["status"] = "failed"
+    assert server.complete("openai", body, request=ASK).status == "ok"
+    body["output"][1]["outputs"] = None
+    with pytest.raises(PassingFault, match="code tool failed"):
+        server.complete("openai", body, request=ASK)
+
+
 def test_tool_outage_is_not_scored_but_the_codes_own_failure_is(server):
     with pytest.raises(PassingFault, match="unavailable"):
         server.complete("anthropic", claude([call(), result(error_code="unavailable"), FINAL]), request=ASK)

@@ -108,6 +108,39 @@ def test_missing_usage_is_unknown_not_free(server, wire, usage):
     assert (reply.text, reply.usage, reply.cost_usd) == ("42", None, None)
 
 
+def test_text_without_an_output_count_has_an_unknown_cost(server, wire):
+    reply = server.complete(wire, success(wire) | {"usage": {"prompt_tokens": 9, "input_tokens": 9}})
+    assert (reply.text, reply.cost_usd) == ("42", None)
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "served", "factor"),
+    [
+        ("openai", None, "priority", 2),
+        ("openai", "flex", "default", 1),
+        ("openai", "priority", "default", 1),
+        ("openai", "priority", None, 2),
+        ("openai/gpt-6.2-sol-healthcare", "fast", "priority", 2),
+    ],
+)
+def test_cost_follows_the_tier_that_served_the_call(server, name, asked, served, factor):
+    standard = server.complete(name, chat()).cost_usd
+    target = server.model(name, params={"service_tier": asked} if asked else {})
+    reply = server.complete(target, chat() | {"service_tier": served})
+    assert reply.cost_usd == pytest.approx(factor * standard)
+
+
+def test_cost_follows_the_speed_that_served_the_call(server):
+    target = server.model("anthropic/claude-opus-5-6", params={"speed": "fast"})
+    standard, fast = (
+        server.complete(
+            target, claude(usage={"input_tokens": 9, "output_tokens": 5, "speed": speed})
+        ).cost_usd
+        for speed in ("standard", "fast")
+    )
+    assert standard < fast
+
+
 def test_cost_stated_by_the_provider_beats_the_table_but_not_the_config(server):
     body = chat(
         usage={"prompt_tokens": 1000, "completion_tokens": 100, "cost_in_usd_ticks": 5e9, "cost": 0.25}
@@ -245,7 +278,7 @@ def test_text_too_long_to_embed_stops(server):
 @given(st.lists(st.tuples(st.integers(0, 20_000), st.integers(1, 150)), max_size=4))
 def test_embedding_batches_keep_order_and_limits(runs):
     texts = [text for length, times in runs for text in ["é" * length] * times]
-    batches = embedding_batches(texts)
+    batches = embedding_batches(texts, model("gemini/g"))
     assert [text for batch in batches for text in batch] == texts
     assert all(0 < len(batch) <= 100 and len("".join(batch).encode()) <= 300_000 for batch in batches)
 
