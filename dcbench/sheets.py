@@ -51,19 +51,24 @@ _JOINS_TWO_TAGS = re.compile(r"[ `.…]*(?:and[ `]+)?")
 def _last_sheet(reply: str) -> tuple[str | None, bool]:
     """The sheet's text, and whether it was closed."""
     opening: re.Match[str] | None = None
+    outer: re.Match[str] | None = None
     sheet: str | None = None
     for tag in (tag for span in visible_spans(reply) for tag in _TAG.finditer(reply, *span)):
         if is_mention(tag):
             continue
         if not tag[1]:
             # Inside a sheet that began on a line of its own, a tag in mid-sentence is part of the text.
-            if opening is None or _stands_apart(tag) or not _stands_apart(opening):
-                opening = tag
+            if opening is None or not _stands_apart(opening):
+                outer, opening = outer if opening else None, tag
+            elif _stands_apart(tag):
+                outer, opening = outer or opening, tag
         elif opening:
             inner = reply[opening.end() : tag.start()]
             if sheet is None or not _JOINS_TWO_TAGS.fullmatch(inner):
                 sheet = inner.strip()
             opening = None
+        elif outer:  # a second closing tag: the inner sheet was nested, not a fresh start
+            sheet, outer = _TAG.sub("", reply[outer.end() : tag.start()]).strip(), None
     if opening and (sheet is None or _stands_apart(opening)):
         # A sheet that speaks of <thinking> seems to open a reasoning block, which hides its closing tag.
         closing = next(

@@ -13,8 +13,11 @@ Chain = list[Tokens]
 
 NUMBER = r"\d{1,100}(?:\.\d{1,100})?"
 
-_BULLET = re.compile(r"^ ?(?:[-*•>]|#+|\d\.) (?=[\d(])", re.MULTILINE)
-_TIMES = re.compile(r"(?<=[\d)]) ?[xX] ?(?=[\d(])")
+_BULLET = re.compile(r"^ ?(?:[-*•>]|#+|\d[.)]) (?=[\d(])", re.MULTILINE)
+_SIGNS = {"x": "*", "times": "*", "multiplied by": "*", "divided by": "/", "plus": "+", "minus": "-"}
+_SPELT_SIGN = re.compile(rf"(?<=[\d)]) ?({'|'.join(_SIGNS)}) ?(?=[\d(])", re.IGNORECASE | re.ASCII)
+# The puzzle's numbers before an arrow, and a bracket after a result or with a sum of its own, stand apart.
+_BREAK = re.compile(r"(?:\d{1,9}, ){2,9}\d{1,9} ?=|(= ?-?\d{1,9}) (?=\()|(?<=[\d)]) (?=\(\d[^()=]*=)")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _BRACKETS = str.maketrans({"[": "(", "]": ")", "{": "(", "}": ")", "&": "", "≈": "=", "→": "="})
 # Forbidden operations are part of a run, so that they spoil it instead of being skipped as prose.
@@ -29,7 +32,8 @@ _PRECEDENCE = {"(": 0, "+": 1, "-": 1, "*": 2, "/": 2, "negate": 3}
 
 def find_chains(answer: str) -> list[Chain]:
     """Each stretch of arithmetic in the answer, split at its equals signs."""
-    text = _TIMES.sub("*", _THOUSANDS.sub("", _BULLET.sub("", plain(answer).translate(_BRACKETS))))
+    text = _THOUSANDS.sub("", _BULLET.sub("", plain(answer).translate(_BRACKETS))).replace(" != ", " ≠ ")
+    text = _BREAK.sub(r"\1;", _SPELT_SIGN.sub(lambda sign: _SIGNS[sign[1].lower()], text))
     chains = []
     for run in _RUN.findall(text):
         chain = [tokens for side in _trimmed(run).split("=") if (tokens := tuple(_TOKEN.findall(side)))]
@@ -39,8 +43,10 @@ def find_chains(answer: str) -> list[Chain]:
 
 
 def _trimmed(run: str) -> str:
-    """Without the brackets of a remark that it borders on or stands in."""
+    """Without italics, or the brackets of a remark that it borders on or stands in."""
     run = run.lstrip(" )?").rstrip(" (-?")
+    if run[:1] + run[-1:] in ("**", "__"):
+        run = run.strip("*_")
     if remark := _OPEN_REMARK.search(run):
         run = run[: remark.start()]
     left, equals, right = run.rpartition("=")

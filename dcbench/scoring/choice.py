@@ -24,7 +24,8 @@ _LEADING = re.compile(
 )
 _LABEL = re.compile(
     r"(?<![\w)])[(\[]([A-Z])[)\]]|\b(?i:option|choice|answer|answer is):? ([A-Z])\b(?! [a-z]{3}(?<!and))"
-    r"|\b(?:is|be|choose|pick|select|with|to|or) ([A-Z])(?=[.,)]|$| (?:or|because|since)\b)"
+    r"|\b(?:is|be|choose|pick|select|with|to|or) ([A-Z])(?=[.,):]|$| (?:or|because|since)\b)"
+    r"|(?<=[a-z]): ([A-Z])$|\b(?i:option|choice|answer)(?: is)?:? \(([a-z])\)"
 )
 _JOINER = r"(?:[,;/&+\n]|\b(?:or|and|maybe|possibly|perhaps|also|either|actually|option|choice)\b)"
 _NEXT_LETTER = re.compile(rf"[ (.]*(?:{_JOINER}[ (]*){{1,6}}([A-Za-z])(?:\)|(?=$|[.,/\n]| (?:or|and|are)\b))")
@@ -32,7 +33,7 @@ _LATER_LABEL = re.compile(
     rf"(?:^(?:-|to)?|(?i:{_JOINER})) ?[(\[]([A-Z])[)\]]|\n([A-Z])[.)] |\b(?i:or) (?:option )?([A-Z])\)?$"
 )
 _EXPLANATION = re.compile(
-    r"\b(?:because|since|whereas|while|explanation|reasoning|note)\b|\.\s+(?!(?:or|maybe|actually)\b)[a-z]{2}"
+    r"\b(?:because|since|whereas|while|(?:al)?though|explanation|reasoning|note)\b|\.\s+(?!(?:or|maybe|actually)\b)[a-z]{2}"
     r"|\n ?(?!(?:or|and|maybe|actually)\b)[a-z]{2}",
     re.IGNORECASE,
 )
@@ -41,6 +42,15 @@ _DENIED_BEFORE = re.compile(
 )
 _DENIED_AFTER = re.compile(
     r" ?(?:(?:is|are) (?:not|wrong|incorrect|false|too)\b|isn't|does not|cannot|fails)"
+)
+_REJECTS_ALL = re.compile(r"none of\b|no (?:option|choice)", re.IGNORECASE)
+_SETTLES = re.compile(
+    r"\b(?:close|near|best|choos|select|pick|guess|likely|answer|but\b|however)", re.IGNORECASE
+)
+# What surrounds the value in "h ≈ 2.5 ft" and "The height is about 2.5 ft (rounded)".
+_AROUND_VALUE = re.compile(
+    r"^(?:[^=≈]*?(?:\bis |[=≈] ?))?(?:(?:approximately|about|roughly) |~ ?)?| \((?:approx|round)[a-z.]*\)$",
+    re.IGNORECASE,
 )
 
 
@@ -106,7 +116,9 @@ def _chosen(answer: str, options: Options) -> str | None:
     if letter is None and not _LEADING.match(text):
         claim = _EXPLANATION.split(text, 1)[0].strip(" ,\n")
         letter = (
-            _by_label_in_prose(text) or _by_text(claim, texts) or _by_text(claim.partition(" is ")[2], texts)
+            _by_label_in_prose(text, texts)
+            or _by_text(claim, texts)
+            or _by_text(_AROUND_VALUE.sub("", claim), texts)
         )
     return letter if letter and letter in (options or ascii_uppercase) else None
 
@@ -141,16 +153,20 @@ def _same_quantity(text: str, texts: Options) -> list[str]:
     ]
 
 
+def _described(after_letter: str, texts: Options) -> list[str]:
+    # The dash in "(A) - 5" is a minus sign or a separator.
+    return _same_text(after_letter, texts) + _same_text(after_letter.strip().removeprefix("- "), texts)
+
+
 def _by_leading_letter(text: str, texts: Options) -> str | None:
     leading = _LEADING.match(text)
     if leading is None:  # "G 2.5 ft" names G; "A ball" does not name A
         return text[0] if text[1:2] == " " and text[0] in _same_text(text[2:], texts) else None
     letter, rest = leading[leading.lastindex or 0].upper(), text[leading.end() :]
-    # The dash in "(A) - 5" is a minus sign or a separator.
-    if described := _same_text(rest, texts) + _same_text(rest.strip().removeprefix("- "), texts):
+    if described := _described(rest, texts):
         return letter if letter in described else None
     if _DENIED_AFTER.match(rest):
-        return _by_label_in_prose(text)
+        return _by_label_in_prose(text, texts)
     own = texts.get(letter, "")
     rest = _EXPLANATION.split(rest.lstrip(" ").removeprefix(own), 1)[0]
     rivals = [*filter(None, [_NEXT_LETTER.match(rest)]), *_LATER_LABEL.finditer(rest)]
@@ -162,8 +178,10 @@ def _by_leading_letter(text: str, texts: Options) -> str | None:
     return letter
 
 
-def _by_label_in_prose(text: str) -> str | None:
+def _by_label_in_prose(text: str, texts: Options) -> str | None:
     """The only option that the text puts forward before it turns to explaining."""
+    if _REJECTS_ALL.match(text) and not _SETTLES.search(text):
+        return None
     letters: set[str] = set()
     end = len(text)
     for label in _LABEL.finditer(text):
@@ -172,9 +190,13 @@ def _by_label_in_prose(text: str) -> str | None:
         before = text[max(label.start() - 20, 0) : label.start()]
         if _DENIED_BEFORE.search(before) or _DENIED_AFTER.match(text, label.end()):
             continue
-        if not letters and (explanation := _EXPLANATION.search(text, label.end())):
-            end = explanation.start()
-        letters.add(label[label.lastindex or 0])
+        letter = label[label.lastindex or 0].upper()
+        if not letters:
+            if described := _described(text[label.end() :].lstrip(").:"), texts):
+                return letter if letter in described else None
+            if explanation := _EXPLANATION.search(text, label.end()):
+                end = explanation.start()
+        letters.add(letter)
         if joined := _NEXT_LETTER.match(text, label.end()):
             letters.add(joined[1].upper())
     return letters.pop() if len(letters) == 1 else None

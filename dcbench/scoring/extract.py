@@ -1,17 +1,29 @@
-"""Finding the answer in a whole exchange: tags, else a FINAL ANSWER label, else a box."""
+"""Finding the answer in a whole exchange: tags, else a label, else a box, else its last words."""
 
 import re
 from collections.abc import Iterator
 
 from dcbench.reasoning import is_mention, strip_reasoning
 
-_TAG = re.compile(r"<(/?)answer\s{0,3}>", re.IGNORECASE)
+_TAG = re.compile(r"</?(?:final[_ ])?answer\s{0,3}>|</answer\Z", re.IGNORECASE)
 # What stands between the tags when a model recites the format instead of using it.
 _RECITED = re.compile(
-    r"[\s.…`]*|`? ?and ?`?|[(\[{<](?:your |the )?(?:final )?answer(?: here)?[)\]}>]", re.IGNORECASE
+    r"[\s.…`]*|`? ?and ?`?|your (?:final )?answer(?: goes)?(?: here)?"
+    r"|[(\[{<](?:insert |put )?(?:your |the )?(?:final[ _])?answer(?: goes)?(?: here)?[)\]}>]",
+    re.IGNORECASE,
 )
 _LABEL = re.compile(r"final answer\b[*_}\t ]{0,8}(?:(:|\r?\n)|(is\b[*_ ]{0,4}:?))?", re.IGNORECASE)
 _PROSE = re.compile(r"[a-z] [a-z]{2,20} [a-z]{2}", re.IGNORECASE)
+_SEVERAL_RESULTS = re.compile(r"=(?>[^=]*?(?:[,\n]| and ))[^=]*=")
+_PRINTS = re.compile(r"\bprint\(f?[\"'][^\"'\n]*\Z")
+_LAST_WORDS = re.compile(
+    r"(?:^|(?<=\. ))[#* ]{0,8}(?:(?:so|thus|therefore|hence),? )?(?:the )?"
+    r"(?:answer|(?:correct|best|closest) (?:answer|option|choice))\*{0,2}(?::| is\b:?)"
+    r"(?=[*\s]*+[^\n?]+\Z)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ENDING_LENGTH = 400
+_NOTHING_ELSE = re.compile(r"-?\d[\d.,/]*|\(?[A-Z]\)?")
 _BOX_OR_BRACE = re.compile(r"\\(?:boxed|fbox) ?\{|\\[\\{}]|[{}]")
 _BARE_BOX = re.compile(r"\\boxed ([\w.-]+)")
 _ANOTHER_OFFER = re.compile(r"\\boxed|\b(?:or|not)\b")
@@ -24,8 +36,14 @@ def extract_answer(output: str) -> str | None:
     text = _without_run_code(strip_reasoning(output))
     if tagged := _last_tagged(text):
         return tagged
-    last = {_kind(label): label for label in _LABEL.finditer(text)}
-    return _after(last.get("heading") or last.get("colon")) or last_box(text) or _after(last.get("is"))
+    last = {_kind(label): label for label in _LABEL.finditer(text) if not _is_printed(label)}
+    return (
+        _after(last.get("heading") or last.get("colon"))
+        or _after(_unclosed_tag(text))
+        or last_box(text)
+        or _after(last.get("is"))
+        or _last_words(text.strip())
+    )
 
 
 def last_box(text: str) -> str | None:
@@ -65,14 +83,37 @@ def _without_run_code(text: str) -> str:
 def _last_tagged(text: str) -> str | None:
     answer, opening = None, None
     for tag in _TAG.finditer(text):
-        if not tag[1]:
-            opening = opening if is_mention(tag) else tag
+        if not tag[0].startswith("</"):
+            opening = opening if is_mention(tag) or _is_printed(tag) else tag
         elif opening:
             inner = text[opening.end() : tag.start()].strip()
             if not _RECITED.fullmatch(inner):
                 answer = inner
             opening = None
     return answer
+
+
+def _unclosed_tag(text: str) -> re.Match[str] | None:
+    """The last opening tag that begins a line. In mid-sentence it is more likely talk about the format."""
+    found = None
+    for tag in _TAG.finditer(text):
+        if tag[0].startswith("</"):
+            found = None
+        elif (tag.start() == 0 or text[tag.start() - 1] == "\n") and not is_mention(tag):
+            found = tag
+    return found
+
+
+def _is_printed(mark: re.Match[str]) -> bool:
+    """Whether a tag or label is in a print() of code that was never run."""
+    return bool(_PRINTS.search(mark.string, max(mark.start() - 60, 0), mark.start()))
+
+
+def _last_words(text: str) -> str | None:
+    """A reply that is only a number or a letter, or that ends in "The answer is ..."."""
+    if _NOTHING_ELSE.fullmatch(text):
+        return text
+    return _after(_LAST_WORDS.search(text, max(len(text) - _ENDING_LENGTH, 0)))
 
 
 def _kind(label: re.Match[str]) -> str:
@@ -93,7 +134,8 @@ def _after(label: re.Match[str] | None) -> str | None:
     paragraph = "\n".join(_first_paragraph(rest))
     if paragraph.count("**") % 2:  # bold that began before the label
         paragraph = paragraph.removeprefix("**").removesuffix("**").strip()
-    if _PROSE.search(paragraph) and paragraph.count("\\boxed") < 2:
+    is_working = _PROSE.search(paragraph) or _SEVERAL_RESULTS.search(paragraph)
+    if is_working and paragraph.count("\\boxed") < 2:
         return last_box(paragraph) or last_box(rest) or paragraph
     return None if _RECITED.fullmatch(paragraph) else paragraph
 

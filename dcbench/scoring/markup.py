@@ -24,9 +24,9 @@ _DIGIT_GROUP = re.compile(r"(?<=\d)(?:\\,|\{,\}|,\\! ?|[\u2009\u202f\u00a0])(?=\
 _SYMBOLS = str.maketrans(
     dict.fromkeys("−–‒‐‑➖", "-")
     | dict.fromkeys("×·⋅∙∗✕✖", "*")
-    | dict.fromkeys("÷⁄∕", "/")
+    | dict.fromkeys("÷⁄∕➗", "/")
     | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff\ufe0f\r$✓✔✅∎", "")
-    | {"—": " - ", "’": "'"}
+    | {"—": " - ", "’": "'", "➕": "+", "⇒": "→"}
 )
 
 _SHORT_FRACTION = re.compile(r"\\[dtc]?frac ?(\d) ?(\d)")
@@ -35,6 +35,7 @@ _STYLES = re.compile(r"boxed|fbox|mbox|text\w*|math\w+|bm|boldsymbol|operatornam
 _COMMANDS = {
     **dict.fromkeys(("times", "cdot", "ast"), "*"),
     **dict.fromkeys(("left", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr", "displaystyle"), ""),
+    **dict.fromkeys(("to", "rightarrow", "Rightarrow", "implies"), "→"),
     "div": "/",
     "quad": " ",
     "qquad": " ",

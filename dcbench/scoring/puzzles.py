@@ -49,18 +49,15 @@ class _PuzzleScorer(Scorer):
         self._puzzle(key, question)
 
     def grade(self, answer: str, key: str, question: str) -> Verdict:
-        """Working that uses other numbers is passed over; of several attempts, all must be right."""
+        """Working and admitted misses are passed over; of the other attempts, all must be right."""
         puzzle, chains = self._puzzle(key, question), find_chains(answer)
         if not chains:
             return Verdict(answer, False)
         wanted = sorted(max(number, -number) for number in puzzle.numbers)
-        attempts = [
-            attempt
-            for attempt in map(_attempt, chains)
-            if sorted(map(exact, numbers_in(attempt.expression))) == wanted
-        ]
+        attempts = [attempt for chain in chains if (attempt := _attempt_with(wanted, chain))]
         if not attempts:
             return Verdict(_spell(_fullest(chains)), False)
+        attempts = [attempt for attempt in attempts if not _admits_missing(attempt, puzzle)] or attempts
         failed = next((attempt for attempt in attempts if not self._solves(attempt, puzzle)), None)
         return Verdict(_spell(failed or attempts[0]), failed is None)
 
@@ -80,13 +77,26 @@ def _equals(side: Tokens, puzzle: Puzzle) -> bool:
     return value == puzzle.goal
 
 
-def _attempt(chain: Chain) -> Attempt:
-    expression = next(side for side in chain if is_expression(side))
+def _admits_missing(attempt: Attempt, puzzle: Puzzle) -> bool:
+    """Whether it is truly said to equal something other than the goal."""
+    value = evaluate(attempt.expression)
+    return value not in (None, puzzle.goal) and set(map(evaluate, attempt.claims)) == {value}
+
+
+def _attempt(expression: Tokens, chain: Chain) -> Attempt:
     return Attempt(expression, [side for side in chain if len(numbers_in(side)) == 1])
 
 
+def _attempt_with(numbers: list[int | Fraction], chain: Chain) -> Attempt | None:
+    for side in filter(is_expression, chain):
+        if sorted(map(exact, numbers_in(side))) == numbers:
+            return _attempt(side, chain)
+    return None
+
+
 def _fullest(chains: list[Chain]) -> Attempt:
-    return max(map(_attempt, chains), key=lambda attempt: len(numbers_in(attempt.expression)))
+    sides = ((side, chain) for chain in chains for side in chain if is_expression(side))
+    return _attempt(*max(sides, key=lambda pair: len(numbers_in(pair[0]))))
 
 
 def _spell(attempt: Attempt) -> str:

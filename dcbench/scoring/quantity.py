@@ -24,7 +24,7 @@ _UNIT = re.compile(r"(?:(?:[^\W\d]|[%°€£¥₹])(?:\^-?\d)?|[ ,.'-]|(?<=[^\W\
 # After a number, these make it another number, or no longer one number.
 _NO_UNIT = re.compile(
     r"π|^[ijkxyzne]$|^[*,-]|^(?:pi|squared|cubed|factorial|dozen)\b"
-    r"|\b(?:or|not|wrong|incorrect)\b"
+    r"|\b(?:or|not|wrong|incorrect|too|fails)\b"
 )
 _BEFORE_NUMBER = re.compile(r"(?:[^\W\d]|[ ,'~#\"]|-(?=[^\W\d]))*")
 _QUALIFIER = re.compile(
@@ -46,7 +46,10 @@ _HEDGES = re.compile(r"(?:or|maybe|perhaps|possibly|alternatively|actually|wait)
 _GIVES_REASON = re.compile(r"(?:because|since|where|with|as)\b", re.IGNORECASE)
 _NEXT_ITEM = re.compile(r"(?<=\d)(?:,? or|,? and|,) ")
 _OR = re.compile(r"\d,? or\b")
-_STATES = re.compile(r"(?<![<>!])[=≈≡]|(?<!\d):|:(?!\d)|\b(?:is|are|was|equals|be)\b", re.IGNORECASE)
+_STATES = re.compile(
+    r"(?<![<>!])[=≈≡→]|(?<!\d):|:(?!\d)|\b(?:is|are|was|equals|(?<!not )(?<!n't )be)\b", re.IGNORECASE
+)
+_CONDITION = re.compile(r"(?<=\d),? (?:[a-z]+ed )?(?:at|when|for) \w+ ?= ?[\d./-]+$")
 _DIGIT = re.compile(r"\d")
 
 
@@ -74,10 +77,11 @@ def read_quantity(text: str) -> Quantity | None:
 
 def stated_number(text: str) -> Fraction | None:
     """The number that plain text gives as its answer; None if it gives none, or several."""
-    clauses = [clause.strip(" .,") for clause in _CLAUSE_END.split(text) if _DIGIT.search(clause)]
+    pieces = _CLAUSE_END.split(_CONDITION.sub("", text))
+    clauses = [clause.strip(" .,") for clause in pieces if _DIGIT.search(clause)]
     if not clauses:
         return None
-    main = _main_clause([clause for clause in clauses if not _GIVES_REASON.match(clause)] or clauses)
+    main = _main_clause([clause for clause in clauses if not _is_aside(clause)] or clauses)
     value = _number_in(main)
     for clause in clauses:
         is_rival = clause is not main and (
@@ -86,6 +90,12 @@ def stated_number(text: str) -> Fraction | None:
         if is_rival and _number_in(clause.rstrip(")")) != value:
             return None
     return value
+
+
+def _is_aside(clause: str) -> bool:
+    """A reason, or a remark in brackets that draws no conclusion. Splitting took its opening bracket."""
+    is_bracketed = clause.count(")") > clause.count("(")
+    return bool(_GIVES_REASON.match(clause)) or (is_bracketed and not _CONCLUDES.search(clause))
 
 
 def _main_clause(clauses: list[str]) -> str:
@@ -121,7 +131,7 @@ def _number_in(clause: str) -> Fraction | None:
 
 
 def _number_after_words(part: str) -> Fraction | None:
-    if part[0] + part[-1] in ("()", "[]") and _is_bare(part[1:-1]):
+    if part[0] + part[-1] in ("()", "[]", "<>") and _is_bare(part[1:-1]):
         part = part[1:-1]
     words = _BEFORE_NUMBER.match(part)
     prefix = words[0] if words else ""

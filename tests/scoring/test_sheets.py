@@ -132,3 +132,16 @@ def test_no_false_alarm(line):
 @given(st.text(st.characters(exclude_characters="<[")))
 def test_a_whole_sheet_comes_back_as_written(text):
     assert read_proposal(f"<cheatsheet>\nTip: {text}\n</cheatsheet>", "old").text == f"Tip: {text}".strip()
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        ("<cheatsheet>\nA\n<cheatsheet>\nB\n</cheatsheet>\nC\n</cheatsheet>", ["A", "B", "C"]),
+        ("<cheatsheet>\n<cheatsheet>\nB\n</cheatsheet>\n</cheatsheet>", ["B"]),
+        ("<cheatsheet>\nA\n<cheatsheet>\nB\n</cheatsheet>\nDone.", ["B"]),
+    ],
+)
+def test_a_nested_sheet_keeps_what_surrounds_it(reply, words):
+    proposal = read_proposal(reply, "")
+    assert (proposal.text.split(), proposal.kind) == (words, "whole")
