@@ -42,22 +42,35 @@ def parse_playbook(sheet: str) -> dict[str, Bullet]:
             bullets[match[1]] = Bullet(entry[match.start(4) :], int(match[2]), int(match[3]))
         else:
             loose.append(entry)
-    for entry in loose:
-        bullets[next_id(bullets)] = Bullet(entry)
+    for number, entry in enumerate(loose, start=_next_number(bullets)):
+        bullets[f"b{number}"] = Bullet(entry)
     return bullets
 
 
 def render_playbook(bullets: dict[str, Bullet]) -> str:
-    lines = [
-        f"[{name}] helpful={bullet.helpful} harmful={bullet.harmful} :: "
-        + bullet.text.replace("\n", _CONTINUATION)
-        for name, bullet in bullets.items()
-    ]
-    return "\n".join(lines) or EMPTY_SHEET
+    return "\n".join(_line(name, bullet) for name, bullet in bullets.items()) or EMPTY_SHEET
+
+
+def trim_playbook(bullets: dict[str, Bullet], max_chars: int) -> None:
+    """Drop the least useful bullets, oldest first, until the rest fit."""
+    excess = len(render_playbook(bullets)) - max_chars
+    for name in sorted(bullets, key=lambda name: bullets[name].helpful - bullets[name].harmful):
+        if excess <= 0:
+            return
+        excess -= len(_line(name, bullets.pop(name))) + 1
+
+
+def _line(name: str, bullet: Bullet) -> str:
+    text = bullet.text.replace("\n", _CONTINUATION)
+    return f"[{name}] helpful={bullet.helpful} harmful={bullet.harmful} :: {text}"
 
 
 def next_id(bullets: dict[str, Bullet]) -> str:
-    return f"b{max((int(name[1:]) for name in bullets), default=0) + 1}"
+    return f"b{_next_number(bullets)}"
+
+
+def _next_number(bullets: dict[str, Bullet]) -> int:
+    return max((int(name[1:]) for name in bullets), default=0) + 1
 
 
 def named_ids(reply: str, tag: str) -> set[str]:

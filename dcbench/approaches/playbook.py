@@ -11,6 +11,7 @@ from dcbench.approaches.bullets import (
     parse_playbook,
     read_operations,
     render_playbook,
+    trim_playbook,
 )
 from dcbench.past import Past
 from dcbench.questions import Example, Question, Step
@@ -79,5 +80,4 @@ class Playbook(Batching):
                 if not (vectors[kept_rows] @ vectors[row] >= self.duplicate_similarity - 1e-6).any():
                     kept_rows.append(row)
                     bullets[next_id(bullets)] = Bullet(text)
-        while len(render_playbook(bullets)) > self.max_chars:
-            del bullets[min(bullets, key=lambda name: bullets[name].helpful - bullets[name].harmful)]
+        trim_playbook(bullets, self.max_chars)

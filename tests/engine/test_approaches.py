@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from dcbench.approaches.bullets import Bullet, render_playbook, trim_playbook
 from tests.providers.scripted import chat
 from tests.support import Http
 
@@ -301,3 +302,14 @@ def test_playbook_counts_merges_drops_duplicates_and_keeps_its_size(bench, provi
     )
     assert re.findall(r"\[(b\d)\]", sheets[3]) == ["b1", "b3", "b4", "b5"]
     assert sheets[2] in bench.prompts()[3]
+
+
+@pytest.mark.parametrize("max_chars", [10, 28, 29, 30, 58, 59, 60, 94, 95, 96, 200])
+def test_a_playbook_loses_its_least_useful_bullets_and_no_more_than_it_must(max_chars):
+    bullets = {"b1": Bullet("a", 2), "b2": Bullet("b\nc"), "b3": Bullet("d", 0, 1), "b4": Bullet("e")}
+    expected = dict(bullets)
+    for name in ("b3", "b2", "b4", "b1"):
+        if len(render_playbook(expected)) > max_chars:
+            del expected[name]
+    trim_playbook(bullets, max_chars)
+    assert bullets == expected
