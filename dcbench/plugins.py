@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import linecache
+import os
 import sys
 import traceback
 from dataclasses import dataclass
@@ -63,7 +64,7 @@ def read_plugin(reference: str, base: Path) -> Plugin:
 
 def _find_module(name: str, base: Path) -> tuple[Path, str]:
     beside_config = base / f"{name.replace('.', '/')}.py"
-    if beside_config.is_file():
+    if os.path.isfile(beside_config):
         return beside_config, ""
     try:
         spec = importlib.util.find_spec(name)

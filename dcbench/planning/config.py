@@ -14,12 +14,12 @@ from dcbench.templates import SLOTS
 
 Seed = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
 _AsList = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-_PAPER_TEMPLATES = ("generator", "curator", "synthesis")
+PAPER_TEMPLATES = ("generator", "curator", "synthesis")
 
 
 class Only(Options):
-    task: Annotated[list[str], _AsList] | None = None
-    model: Annotated[list[str], _AsList] | None = None
+    task: Annotated[list[str], _AsList] | None = Field(None, min_length=1)
+    model: Annotated[list[str], _AsList] | None = Field(None, min_length=1)
 
 
 class Source(Options):
@@ -35,7 +35,9 @@ class ApproachEntry(Entry):
 
     initial_cheatsheet: Location | None = Field(None, description="A file with the sheet to start from.")
     curator: ModelConfig | None = Field(None, description="Another model for every role but the generator.")
-    curator_max_tokens: Count | None = Field(None, description="Default: twice the generator's max_tokens.")
+    curator_max_tokens: Count | None = Field(
+        None, le=10**8, description="Default: twice the generator's max_tokens."
+    )
     only: Only = Field(Only(), description="Run this approach for these tasks or models alone.")
     file: Location | None = Field(None, description="frozen: a file with the memory.")
     source: Source | None = Field(None, description="frozen: the shard whose final memory is used.")
@@ -56,7 +58,7 @@ class ApproachEntry(Entry):
 def _expand_paper(prompts: Any) -> Any:
     if isinstance(prompts, str) and prompts != "paper":
         raise ValueError("expected `paper`, or a mapping such as {generator: generator.txt}")
-    return dict.fromkeys(_PAPER_TEMPLATES, "paper") if prompts == "paper" else prompts
+    return dict.fromkeys(PAPER_TEMPLATES, "paper") if prompts == "paper" else prompts
 
 
 class SweepConfig(Options):

@@ -1,8 +1,10 @@
 """Reading a config, and saying where in it something is wrong."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from dcbench.planning.config import SweepConfig
 
 Where = Sequence[str | int]
 _LARGEST_TEXT_BYTES = 10_000_000
+_MOST_VALUES = 1_000_000
+_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
 def read_text(path: Path) -> str:
@@ -23,7 +27,9 @@ def read_text(path: Path) -> str:
             raise InputError(f"{path} is over the limit of {_LARGEST_TEXT_BYTES // 10**6} MB.")
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
-        beside = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
+        beside = [
+            file.name for file in path.parent.glob("*") if file.suffix == path.suffix and file.is_file()
+        ]
         raise InputError(f"{path} does not exist: {unknown('file', path.name, beside)}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
@@ -84,19 +90,43 @@ class _PlacedError(InputError):
 def read_config(path: Path) -> ConfigSource:
     text = read_text(path)
     try:
-        root, data = yaml.compose(text, yaml.SafeLoader), yaml.load(text, _NoRepeatsLoader)
+        root = yaml.compose(text, yaml.SafeLoader)
+        if root and _count_values(root, {}) > _MOST_VALUES:
+            raise InputError(f"{path} has over {_MOST_VALUES:,} values, once its aliases are written out.")
+        data = yaml.load(text, _StrictLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: this is not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (
+        yaml.YAMLError,
+        ValueError,
+        KeyError,
+        AttributeError,
+        RecursionError,
+    ) as error:  # as for `!!bool x`
         raise InputError(f"{path}: this is not valid YAML: {error}") from None
     if not isinstance(data, dict):
         raise InputError(f"{path}: expected a mapping with `tasks`, `models` and `approaches`.")
     return ConfigSource(data, path.parent, str(path), root)
 
 
-class _NoRepeatsLoader(yaml.SafeLoader):
-    """PyYAML lets the last of two equal keys win in silence."""
+def _count_values(node: yaml.Node, counted: dict[yaml.Node, int]) -> int:
+    if isinstance(node, yaml.ScalarNode):
+        return 1
+    if node not in counted:
+        children = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
+        counted[node] = 1 + sum(_count_values(child, counted) for child in children)
+    return counted[node]
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """PyYAML lets the last of two equal keys win in silence, and reads escapes that no file can hold."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        text = super().construct_scalar(node)
+        if found := _NOT_TEXT.search(text):
+            raise yaml.MarkedYAMLError(problem=f"{found[0]!a} is no character", problem_mark=node.start_mark)
+        return text
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()

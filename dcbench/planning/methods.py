@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
 from dcbench.approaches.base import Approach
 from dcbench.approaches.frozen import Frozen
@@ -9,6 +13,7 @@ from dcbench.approaches.registry import ApproachSpec, approach_spec
 from dcbench.errors import InputError, unknown
 from dcbench.planning.config import ApproachEntry
 from dcbench.planning.config_file import read_text
+from dcbench.plugins import user_traceback
 from dcbench.sheets import EMPTY_SHEET
 
 _FROZEN_KEYS = {"file", "source", "seen"}
@@ -20,6 +25,7 @@ class Method:
     entry: ApproachEntry
     spec: ApproachSpec
     approach: Approach
+    options: dict[str, Any]  # defaults too, as they go into a shard's identity
     first_memory: str | None
 
     def applies_to(self, task: str, model: str) -> bool:
@@ -50,9 +56,24 @@ def resolve_method(entry: ApproachEntry, base: Path) -> Method:
         raise InputError(
             "frozen needs either `file` or `source`, such as {task: AIME_2024, approach: cumulative}."
         )
-    approach = spec.build()
+    try:
+        approach = spec.build()
+        options = to_jsonable_python(_with_sets_sorted(approach.model_dump()))
+    except (InputError, ValidationError):
+        raise
+    except Exception as error:
+        raise InputError(f"the options of {spec.name} cannot be set up:\n{user_traceback(error)}") from error
     name = entry.name if spec.plugin else spec.name
     title = entry.label or (name if approach.batch_size == 1 else f"{name}-batch{approach.batch_size}")
     file = entry.file or entry.initial_cheatsheet
     first_memory = (read_text(base / file).strip() if file else "") or EMPTY_SHEET
-    return Method(title, entry, spec, approach, first_memory if kind.has_sheet else None)
+    return Method(title, entry, spec, approach, options, first_memory if kind.has_sheet else None)
+
+
+def _with_sets_sorted(value: Any) -> Any:
+    """A set's order changes from one process to the next, and every resume would start afresh."""
+    if isinstance(value, dict):
+        return {key: _with_sets_sorted(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_with_sets_sorted, value), key=repr)
+    return list(map(_with_sets_sorted, value)) if isinstance(value, list | tuple) else value

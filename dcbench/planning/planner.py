@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -63,7 +64,7 @@ class Planner:
         self._limit = limit or config.limit
         data_dir = None if config.data_dir is None else source.base / config.data_dir
         with source.at("data_dir"):
-            if data_dir and not data_dir.is_dir():
+            if data_dir and not os.path.isdir(data_dir):
                 raise InputError(f"{data_dir} is not a folder.")
         self._prompts = Prompts(config.prompts, source, data_dir)
         self.models: list[Model] = []  # the config's, then curators and the embedder
@@ -79,6 +80,9 @@ class Planner:
         self._resolve_methods()
         is_provider = config.embedder.name not in ("local", "paper")
         self.embedder = self._add_model(config.embedder, "embedder") if is_provider else None
+        with source.at("embedder"):
+            if self.embedder is not None and self.models[self.embedder].wire != "openai":
+                raise InputError("Anthropic's API has no embeddings: use `local` or another provider.")
         self._shards: dict[Slot, Shard] = {}
 
     def has_cell(self, task: str, model: str, approach: str) -> bool:
@@ -196,11 +200,7 @@ class Planner:
             "instructions_digest": digest([spec.task.preamble, spec.task.instructions]),
             "prompts": {name: digest(text) for name, text in spec.solver.templates.items()},
             "model": self.models[spec.generator.model].identity(),
-            "approach": {
-                "name": method.spec.name,
-                "version": approach.version,
-                **approach.model_dump(mode="json"),
-            },
+            "approach": {"name": method.spec.name, "version": approach.version, **method.options},
             "code": {"execution": code},
         }
         if plugin:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from dcbench.errors import InputError, unknown
+from dcbench.planning.config import PAPER_TEMPLATES
 from dcbench.planning.config_file import ConfigSource, read_text
 from dcbench.solver import CodeMode
 from dcbench.tasks import paper_prompt
@@ -32,7 +33,7 @@ class Prompts:
             raise InputError(unknown("template", name, SLOTS))
         if name in self._from_paper and name not in self._texts:
             with self._source.at("prompts"):
-                if name not in ("generator", "curator", "synthesis"):
+                if name not in PAPER_TEMPLATES:
                     raise InputError(f"the paper publishes no {name} prompt.")
                 self._texts[name] = paper_prompt(name, self._data_dir)
         return self._texts.get(name) or built_in(name)

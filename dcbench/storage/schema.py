@@ -49,10 +49,7 @@ TABLES: dict[str, pa.Schema] = {
         [
             *_PLACE,
             ("question_id", _TEXT_ID),
-            (
-                "shown_ids",
-                pa.list_(_TEXT_ID),
-            ),  # the parts of the question as shown: numbered, with instructions
+            ("shown_ids", pa.list_(_TEXT_ID)),  # the question's parts as shown: numbered, with instructions
             ("target", pa.string()),
             ("answer", pa.string()),
             ("correct", pa.bool_()),

@@ -3,6 +3,8 @@
 import pytest
 
 from dcbench.errors import InputError
+from dcbench.planning.config_file import read_config
+from dcbench.planning.plan import make_plan
 from tests.support import Http
 
 HEADER = """from dcbench import Approach, Attempt, Step
@@ -109,3 +111,15 @@ def test_an_option_that_the_engine_would_take_for_its_own_is_refused(workspace):
     install(workspace, "return Step(Attempt(self.file))\n    file: str = 'default'", file="mine.py")
     with pytest.raises(InputError, match="`file` is a key of dcbench's own"):
         workspace.sweep()
+
+
+def test_a_set_among_its_options_has_the_same_identity_in_every_process(workspace):
+    install(workspace, "return Step(Attempt('x'))\n    words: frozenset[str] = frozenset('hgfedcba')")
+    mine = make_plan(read_config(workspace.file)).shards[0]
+    assert mine.settings["approach"]["words"] == list("abcdefgh")
+
+
+@pytest.mark.parametrize("field", ["thing: object = object()", "thing: 'Undefined' = 1"])
+def test_an_option_that_cannot_be_set_up_or_stored_is_refused(workspace, field):
+    with pytest.raises(InputError, match="options of Mine cannot be set up"):
+        install(workspace, f"pass\n    {field}").sweep()
