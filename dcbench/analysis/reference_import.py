@@ -12,8 +12,9 @@ from typing import NamedTuple
 from dcbench.analysis.reference_conversion import initial_memory, memory_of, positions, stored_rows
 from dcbench.analysis.reference_files import Overrides, Run, identify, names_a_run
 from dcbench.analysis.reference_rows import ReferenceFile, read_rows
+from dcbench.analysis.stored_scorers import stored_scorer
 from dcbench.errors import InputError
-from dcbench.scoring import Grader, ScorerSpec
+from dcbench.scoring import Grader
 from dcbench.storage.lookup import rows_of
 from dcbench.storage.rows import Row, text_id
 from dcbench.storage.store import Store
@@ -104,7 +105,7 @@ class _Importer:
         if len(content) < planned:
             shard |= {"state": "stopped", "reason": f"the file has {len(content)} of {planned} questions"}
             notes.append(f"it has {len(content)} of {planned} questions")
-        grader = Grader(ScorerSpec.from_json(shard["scorer"]) if stored else run.scorer)
+        grader = Grader(run.scorer if run.scorer.to_json() == shard["scorer"] else stored_scorer(shard))
         rows = stored_rows(run, file.rows, shard["shard"], grader, skip=stored)
         self._store.commit(rows | {"shards": [shard]})
         self._shards[shard["shard"]], self._contents[shard["shard"]] = shard, content

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dcbench.analysis.selection import Selection, select
+from dcbench.analysis.stored_scorers import stored_scorer
 from dcbench.errors import InputError
 from dcbench.scoring import Grade, Grader, ScorerSpec
 from dcbench.storage.files import damaged
@@ -65,7 +66,7 @@ def regrade(
 
 
 def rescore(path: Path, only: Selection | None = None, scorer: ScorerSpec | None = None) -> Rescored:
-    """Grade every chosen output again, with `scorer` or else its shard's own."""
+    """Grade every chosen output again, with `scorer` or else its shard's own built-in one."""
     Folder(path).read_manifest()  # a mistyped path must not become a new folder
     with Store(path) as store:
         chosen = select([shard for shard in store.shards if not shard["superseded"]], only)
@@ -78,12 +79,14 @@ def rescore(path: Path, only: Selection | None = None, scorer: ScorerSpec | None
                     "To rescore the other shards, choose them with --approach."
                 )
         free = [shard for shard in chosen if shard["feedback"] in (None, "none")]
-        specs = {shard["shard"]: scorer.to_json() if scorer else shard["scorer"] for shard in free}
-        by_spec = {spec: Grader(scorer or ScorerSpec.from_json(spec)) for spec in set(specs.values())}
+        specs = {shard["shard"]: scorer or stored_scorer(shard) for shard in free}
+        by_spec = {spec: Grader(spec) for spec in set(specs.values())}
         graders = {shard: by_spec[spec] for shard, spec in specs.items()}
         _check_keys(store.folder, graders, {shard["shard"]: shard["task"] for shard in free})
         changed = regrade(store, graders, everything=True)
-        store.commit({"shards": [{"shard": shard, "scorer": spec} for shard, spec in specs.items()]})
+        store.commit(
+            {"shards": [{"shard": shard, "scorer": spec.to_json()} for shard, spec in specs.items()]}
+        )
     return Rescored(len(free), changed, len(told))
 
 

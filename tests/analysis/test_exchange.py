@@ -229,3 +229,22 @@ def test_imported_examples_are_in_the_prompts_order_and_exported_in_the_referenc
     (exported,) = (tmp_path / "export").rglob("*.jsonl")
     ours, theirs = (json.loads(path.read_text().split("\n")[9]) for path in (exported, recorded))
     assert ours["top_k_original_inputs"] == theirs["top_k_original_inputs"]
+
+
+@pytest.mark.parametrize("command", ["rescore", "import"])
+def test_a_folder_cannot_choose_a_plug_in(dcbench, tmp_path, command):
+    plugin, ran, out = tmp_path / "theirs.py", tmp_path / "ran", tmp_path / "run"
+    plugin.write_text("def grade(answer, key): return True")
+    named = ("--scorer", f"{plugin}:grade")
+    assert dcbench("import", write(tmp_path / RUNNER_NAME, [9]), "--out", out, *named).code == 0
+    plugin.write_text(f"open({str(ran)!r}, 'w').close()\n{plugin.read_text()}")
+    longer = write(tmp_path / RUNNER_NAME, [9, 9])
+    arguments = [command, out] if command == "rescore" else [command, longer, "--out", out]
+
+    for reader in ("status", "leaderboard", "show", "report", "export"):
+        assert dcbench(reader, out).code == 0
+    assert "name it with --scorer" in dcbench.refusal(*arguments)
+    assert not ran.exists()
+    assert dcbench(*arguments, *named).code == 0
+    assert ran.exists()
+    assert {row["correct"] for row in dcbench.rows("sql", out, "SELECT correct FROM results")} == {True}
