@@ -59,13 +59,9 @@ class Cell:
         return [*marks] if self.finished else [*marks, "unfinished"]
 
     @property
-    def scorers(self) -> frozenset[str]:
-        return frozenset(chain.shard["scorer"] for chain in self.chains)
-
-    @property
     def exam(self) -> Hashable:
-        """Equal for two cells that answered the same questions equally often, for the same scorer."""
-        return self.scorers, *sorted(int(chain.questions.sum()) for chain in self.chains)
+        """Equal for two cells that answered the same questions equally often."""
+        return tuple(sorted(int(chain.questions.sum()) for chain in self.chains))
 
     def against(self, other: "Cell") -> list[Paired]:
         """Seed by seed. Two lone runs pair up whatever their orders."""
@@ -83,10 +79,12 @@ def read_cells(database: Database) -> list[Cell]:
     shards = fetch(
         database,
         "SELECT shard, task, model, approach, seed, method, feedback, batch, simulated, source, "
-        "scorer, planned, holdout_planned FROM current_shards",
+        "planned, holdout_planned FROM current_shards",
     )
+    # Under another key or scorer, or an edit of a plug-in, it counts as another question.
     verdicts = database.sql(
-        "SELECT shard, list(position), list(question_id), list(correct::TINYINT) "
+        "SELECT shard, list(position), list((hash(question_id, target, graded_by) >> 2)::BIGINT), "
+        "list(correct::TINYINT) "
         "FROM result_rows WHERE checkpoint IS NULL GROUP BY shard"
     ).to_arrow_table()
     columns = {

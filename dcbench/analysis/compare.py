@@ -42,7 +42,7 @@ def paired(a: Cell, b: Cell) -> Row:
     n = sum(order.n for order in orders)
     estimate = statistics.difference(orders)
     marks = list(dict.fromkeys(a.marks + b.marks))
-    if a.scorers != b.scorers or (a.finished and b.finished and not n == a.n == b.n):
+    if a.finished and b.finished and not n == a.n == b.n:
         marks.append("unequal")
     return {
         "n": n,

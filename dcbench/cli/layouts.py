@@ -10,8 +10,8 @@ _MARKS = {
     "feedback": "told its verdict or the key after each answer",
     "batch": "answered several questions with each sheet, which is another method",
     "unfinished": "some planned questions have no answer, so it is not ranked",
-    "unequal": "its questions, scorer or number of seeds differ from the others', so it is not ranked",
-    "partly paired": "the control has answered only some of these questions",
+    "unequal": "its questions, keys, scorer or number of seeds differ from the others', so it is not ranked",
+    "partly paired": "the control has not answered all these questions under the same keys and scorer",
     "several controls": "there are several variants of `empty`; choose with --control",
 }
 _ABOUT_THE_CONTROL = ("partly paired", "several controls")
@@ -54,6 +54,8 @@ def leaderboard_text(rows: Sequence[Row], format: Format) -> str:
         columns.append(_money("cost", "cost_usd"))
     else:
         notes.append("Costs are unknown.")
+    if any(row["method"] == "frozen" for row in rows):
+        notes.append("A frozen memory's cost leaves out learning it.")
     main = _marked_table(columns, rows, format, [" ".join(dict.fromkeys(notes)), *_mark_notes(rows)])
     if format is Format.latex:
         return main
@@ -154,7 +156,7 @@ def _details(rows: Sequence[Row], format: Format) -> list[str]:
         return "" if row["cost_per_correct_usd"] is None else dollars(row["cost_per_correct_usd"])
 
     columns = [
-        Column("per right", per_right, numeric=True),
+        Column("cost/right", per_right, numeric=True),
         Column("tokens in/out, and cost", by_role),
         Column("faults", faults),
     ]

@@ -5,8 +5,8 @@ const MARKS = {
   feedback: "Was told its verdict or the key after each answer.",
   batch: "Answered several questions with each sheet, which is another method.",
   unfinished: "Some planned questions have no answer. Not ranked.",
-  unequal: "Not the same questions or number of seeds as the others. Not ranked.",
-  "partly paired": "The control has answered only some of these questions.",
+  unequal: "Not the same questions, keys, scorer or number of seeds as the others. Not ranked.",
+  "partly paired": "The control has not answered all these questions under the same keys and scorer.",
   "several controls": "There are several variants of empty. Choose one with --control.",
 };
 
@@ -43,7 +43,7 @@ function range(low, high, signDisplay) {
 function dollars(amount) {
   if (amount == null) return "unknown";
   if (amount > 0 && amount < 0.0001) return "<$0.0001";
-  return `$${fixed(amount, amount > 0 && amount < 0.1 ? 4 : 2)}`;
+  return `$${fixed(amount, amount > 0 && amount < 1 ? 4 : 2)}`;
 }
 
 const pValue = (p) => (p == null ? "" : p < 0.001 ? "<0.001" : fixed(p, 3));

@@ -168,6 +168,9 @@ function boardNotes() {
     controls.length && `Differences are in points from ${controls.join(" or ")}, on shared questions.`,
     tests > 1 && `Holm adjusts p for all ${tests} tests, whatever the filter shows.`,
     sweep.cells.every((cell) => cell.cost_usd == null) && "Costs are unknown.",
+    sweep.cells.some((cell) => cell.holdout_accuracy != null) &&
+      "This table covers the learning questions. Charts has the held-out ones.",
+    sweep.cells.some((cell) => cell.method === "frozen") && "A frozen memory's cost leaves out learning it.",
   ];
   return [
     note(sentences.filter(Boolean).join(" ")),

@@ -195,3 +195,21 @@ def test_the_leaderboard_loads_no_slow_library(sweep):
     )
     done = subprocess.run([sys.executable, "-c", script, sweep.path], capture_output=True, text=True)
     assert (done.stdout.splitlines()[-1], done.stderr) == ("set()", "")
+
+
+@pytest.mark.parametrize("stale", [{"target": "an older key"}, {"graded_by": "mine@1+edited"}])
+def test_verdicts_under_another_key_or_an_edited_scorer_are_neither_ranked_nor_paired(sweep, dcbench, stale):
+    sweep.add("empty", "100", result=lambda position, _: stale if position == 2 else {})
+    sweep.add("baseline", "110")
+    sweep.add("cumulative", "111")
+    rows = board(sweep)
+    assert pick(rows["empty"], "rank", "marks") == (None, "unequal")
+    assert pick(rows["cumulative"], "rank", "paired_n", "difference", "marks") == (1, 2, 0.5, "partly paired")
+    assert pick(dcbench.rows("compare", sweep.path, "cumulative", "empty")[0], "n", "marks") == (2, "unequal")
+
+
+def test_a_frozen_memory_is_not_passed_off_as_free(sweep, dcbench):
+    sweep.add("empty", "10")
+    assert "leaves out learning" not in dcbench("leaderboard", sweep.path, "--format", "markdown").out
+    sweep.add("transfer", "11", method="frozen")
+    assert "leaves out learning" in dcbench("leaderboard", sweep.path, "--format", "markdown").out
