@@ -47,6 +47,8 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a row's end, LaTeX would take these as its options
 )
+# What pdfLaTeX cannot set without a package. One such character stops the whole document.
+_BEYOND_PDFLATEX = re.compile("(?:[^\x00-\xff–—‘’“”…]|[«»ÐÞðþ])+")
 _GAP = "  "
 _NARROWEST_TEXT = 16
 _UNBROKEN = re.compile(r"\W{0,3}\d[\d.,eE+-]{0,60}\W{0,3}")  # a number, with its signs and brackets
@@ -132,7 +134,13 @@ def _markdown(columns: Sequence[Column], lines: list[list[str]], notes: Sequence
 
 def _latex(columns: Sequence[Column], lines: list[list[str]], notes: Sequence[str]) -> str:
     def escape(text: str) -> str:
-        return re.sub("-(?=-)", "-{}", " ".join(plain(text).split()).translate(_LATEX))
+        escaped = re.sub("-(?=-)", "-{}", " ".join(plain(text).split()).translate(_LATEX))
+        return _BEYOND_PDFLATEX.sub(by_engine, escaped)
+
+    def by_engine(found: re.Match[str]) -> str:
+        """XeLaTeX and LuaLaTeX get the characters, and pdfLaTeX their numbers."""
+        numbers = "".join(f"(U+{ord(character):04X})" for character in found[0])
+        return rf"\ifdefined\Umathchar{{}}{found[0]}\else{{}}{numbers}\fi{{}}"
 
     header, *body = (" & ".join(map(escape, line)) + r" \\" for line in lines)
     begin = rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in columns)}}}"

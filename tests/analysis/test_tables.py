@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import re
+import shutil
+import subprocess
 import unicodedata
 
 import pytest
@@ -60,6 +62,7 @@ def test_markdown_reads_back_as_the_same_text(text):
 @given(HOSTILE)
 def test_latex_has_no_command_of_the_texts(text):
     written = cell(text, Format.latex).split("\n")[4].removesuffix(r" & 1 \\")
+    written = re.sub(r"\\(ifdefined\\Umathchar|else|fi)\{\}", "", written)
     assert not set(re.sub(r"\\text[a-z]+\{\}|\\[&%$#_{}]|\{[\[\]*]?\}", "", written)) & set("\\&%$#_{}~^[*")
 
 
@@ -70,3 +73,16 @@ def test_a_terminal_never_cuts_a_number(monkeypatch, columns):
     out = render_rows(list(row), [row], Format.table)
     assert (out.count("0.1234567890123456"), out.count("字"), out.count("word")) == (columns, 90, 40)
     assert max(len(line) + line.count("字") for line in out.splitlines()) <= 80
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_whatever_the_text(tmp_path):
+    texts = [*map(chr, range(0x250)), r"\input{x} ^^5c $x^2$ 50%", "2 × π ≤ √2 − 中文 😀 “a” – ‘b’ — …"]
+    table = render_rows(["text"], [{"text": text} for text in texts], Format.latex)
+    (tmp_path / "a.tex").write_text(
+        f"\\documentclass{{article}}\\begin{{document}}\n{table}\n\\end{{document}}"
+    )
+    command = ["pdflatex", "-draftmode", "-interaction=nonstopmode", "a.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert r"中文\else{}(U+4E2D)(U+6587)\fi" in table
