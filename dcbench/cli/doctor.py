@@ -11,7 +11,7 @@ from dcbench.errors import DcbenchError, InputError
 
 def doctor(
     config: Annotated[
-        Path | None, typer.Argument(metavar="[CONFIG]", help="Check what this config needs.")
+        Path | None, typer.Argument(metavar="CONFIG", help="Check what this config needs.")
     ] = None,
     address: Annotated[
         str | None, typer.Option(help="Also start workers on this Ray cluster. [default: $RAY_ADDRESS]")

@@ -18,7 +18,7 @@ ScorerOption = Annotated[
 
 
 def import_(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="JSONL files, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="JSONL files, or folders of them.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The results folder to add them to.")],
     task: Annotated[str | None, typer.Option(help="The task, where the path does not tell.")] = None,
     model: Annotated[str | None, typer.Option(help="The model, where the path does not tell.")] = None,
@@ -27,7 +27,7 @@ def import_(
     seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, help="The question order's seed.")] = None,
     scorer: ScorerOption = None,
 ) -> None:
-    """Add result files of the reference implementation, graded by dcbench's scorers."""
+    """Add the reference's result files, and grade them."""
     from dcbench.analysis.reference_files import Overrides
     from dcbench.analysis.reference_import import import_runs
 
@@ -44,13 +44,14 @@ def import_(
 def export(
     folder: FolderArgument,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write. [default: DIR/export]")
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write. [default: export/ in the results folder]"),
     ] = None,
     task: Tasks = None,
     model: Models = None,
     approach: Approaches = None,
 ) -> None:
-    """Write each shard's learning questions as JSONL, in the reference implementation's format."""
+    """Write results in the reference's JSONL format."""
     from dcbench.analysis.reference_export import export_runs
 
     for path in export_runs(

@@ -41,7 +41,7 @@ prompts: # an edit reruns only the shards that use that prompt
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write them.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")] = Path(),
 ) -> None:
     """Write a starter config, its prompts and a schema for editors. Nothing is overwritten."""
     from dcbench.cli.config_schema import config_schema

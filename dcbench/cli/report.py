@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dcbench.cli.results import Approaches, FolderArgument, Models, Tasks
+from dcbench.cli.results import Approaches, Control, FolderArgument, Models, Tasks
 from dcbench.cli.tables import plain, say
 from dcbench.report import DEFAULT_TEXT_MB, MOST_TEXT_MB
 
@@ -18,9 +18,7 @@ def report(
     task: Tasks = None,
     model: Models = None,
     approach: Approaches = None,
-    control: Annotated[
-        str | None, typer.Option(help="The approach to compare with. [default: empty]")
-    ] = None,
+    control: Control = None,
     text_mb: Annotated[
         float,
         typer.Option(
@@ -31,7 +29,10 @@ def report(
         bool, typer.Option("--include-gpqa", help="Keep GPQA's text in. Do not publish such a report.")
     ] = False,
 ) -> None:
-    """Write one HTML file that works offline: leaderboard, curves, sheet history and transcripts."""
+    """Write one HTML file that works offline.
+
+    It has the leaderboard, curves, each sheet's history and transcripts.
+    """
     from dcbench.report.build import write_report
 
     only = {"task": task, "model": model, "approach": approach}

@@ -13,9 +13,18 @@ from dcbench.reference_names import APPROACH_BY_REFERENCE_NAME
 
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.", show_default=False)]
 FormatOption = Annotated[Format, typer.Option("--format", "-f", help="csv and json have every column.")]
-Tasks = Annotated[list[str] | None, typer.Option("--task", help="Only this task. Repeatable.")]
-Models = Annotated[list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")]
-Approaches = Annotated[list[str] | None, typer.Option("--approach", help="Only this approach. Repeatable.")]
+Tasks = Annotated[
+    list[str] | None, typer.Option("--task", metavar="NAME", help="Only this task. Repeatable.")
+]
+Models = Annotated[
+    list[str] | None, typer.Option("--model", metavar="NAME", help="Only this model. Repeatable.")
+]
+Approaches = Annotated[
+    list[str] | None, typer.Option("--approach", metavar="NAME", help="Only this approach. Repeatable.")
+]
+Control = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The approach to compare with. [default: empty]")
+]
 
 
 def print_leaderboard(folder: Path) -> None:
@@ -31,9 +40,7 @@ def leaderboard(
     task: Tasks = None,
     model: Models = None,
     approach: Approaches = None,
-    control: Annotated[
-        str | None, typer.Option(help="The approach to compare with. [default: empty]")
-    ] = None,
+    control: Control = None,
 ) -> None:
     """Accuracy, the paired difference from the control, and cost."""
     from dcbench.analysis import leaderboard as board
@@ -66,7 +73,10 @@ def compare(
     model: Models = None,
     approach: Approaches = None,
 ) -> None:
-    """A minus B on the questions that both answered, with an interval and a p-value."""
+    """A minus B, with an interval and a p-value.
+
+    Only the questions that both answered count.
+    """
     from dcbench.analysis import compare as comparison
     from dcbench.analysis.snapshot import snapshot
 
@@ -86,7 +96,10 @@ def sql(
         ),
     ] = None,
 ) -> None:
-    """Query the views results, holdout, calls, code_runs, shards and leaderboard."""
+    """Query the results with DuckDB's SQL.
+
+    The views are results, holdout, calls, code_runs, shards and leaderboard.
+    """
     from dcbench.analysis.snapshot import fetch
     from dcbench.analysis.views import connect, run_query
 

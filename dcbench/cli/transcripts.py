@@ -35,18 +35,21 @@ def show(
     approach: Approach = None,
     seed: Seed = None,
     position: Annotated[
-        list[int] | None, typer.Option("--position", "-p", help="Only this question, from 0. Repeatable.")
+        list[int] | None,
+        typer.Option("--position", "-p", metavar="N", help="Only this question, from 0. Repeatable."),
     ] = None,
     wrong: Annotated[bool, typer.Option("--wrong", help="Only wrong answers.")] = False,
     right: Annotated[bool, typer.Option("--right", help="Only right answers.")] = False,
     status: Annotated[
-        list[str] | None, typer.Option(help="Only this status, such as no_answer. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this status, such as no_answer. Repeatable."),
     ] = None,
     search: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Only where the question or the attempt has this text.")
     ] = None,
     checkpoint: Annotated[
-        int | None, typer.Option(min=0, max=2**31 - 1, help="The held-out questions at this checkpoint.")
+        int | None,
+        typer.Option(metavar="K", min=0, max=2**31 - 1, help="The held-out questions at this checkpoint."),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first N that fit.")] = None,
     as_list: Annotated[bool, typer.Option("--list", help="One line for each question.")] = False,
