@@ -1,4 +1,4 @@
-"""Finding the answer in a whole exchange: tags, else a label, else a box, else its last words."""
+"""Finding the answer in a whole exchange: tags, else a label, else a box."""
 
 import re
 from collections.abc import Iterator
@@ -16,13 +16,6 @@ _LABEL = re.compile(r"final answer\b[*_}\t ]{0,8}(?:(:|\r?\n)|(is\b[*_ ]{0,4}:?)
 _PROSE = re.compile(r"[a-z] [a-z]{2,20} [a-z]{2}", re.IGNORECASE)
 _SEVERAL_RESULTS = re.compile(r"=(?>[^=]*?(?:[,\n]| and ))[^=]*=")
 _PRINTS = re.compile(r"\bprint\(f?[\"'][^\"'\n]*\Z")
-_LAST_WORDS = re.compile(
-    r"(?:^|(?<=\. ))[#* ]{0,8}(?:(?:so|thus|therefore|hence),? )?(?:the )?"
-    r"(?:answer|(?:correct|best|closest) (?:answer|option|choice))\*{0,2}(?::| is\b:?)"
-    r"(?=[*\s]*+[^\n?]+\Z)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_ENDING_LENGTH = 400
 _NOTHING_ELSE = re.compile(r"-?\d[\d.,/]*|\(?[A-Z]\)?")
 _BOX_OR_BRACE = re.compile(r"\\(?:boxed|fbox) ?\{|\\[\\{}]|[{}]")
 _BARE_BOX = re.compile(r"\\boxed ([\w.-]+)")
@@ -42,7 +35,7 @@ def extract_answer(output: str) -> str | None:
         or _after(_unclosed_tag(text))
         or last_box(text)
         or _after(last.get("is"))
-        or _last_words(text.strip())
+        or (text.strip() if _NOTHING_ELSE.fullmatch(text.strip()) else None)
     )
 
 
@@ -107,13 +100,6 @@ def _unclosed_tag(text: str) -> re.Match[str] | None:
 def _is_printed(mark: re.Match[str]) -> bool:
     """Whether a tag or label is in a print() of code that was never run."""
     return bool(_PRINTS.search(mark.string, max(mark.start() - 60, 0), mark.start()))
-
-
-def _last_words(text: str) -> str | None:
-    """A reply that is only a number or a letter, or that ends in "The answer is ..."."""
-    if _NOTHING_ELSE.fullmatch(text):
-        return text
-    return _after(_LAST_WORDS.search(text, max(len(text) - _ENDING_LENGTH, 0)))
 
 
 def _kind(label: re.Match[str]) -> str:
