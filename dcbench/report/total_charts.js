@@ -78,7 +78,8 @@ function costFigure(group, answering) {
       }),
     ],
   });
-  const caption = "Up and to the left is better. Held-out questions are not counted.";
+  const frozen = group.cells.some((cell) => cell.method === "frozen") ? ", nor is learning a frozen memory" : "";
+  const caption = `Up and to the left is better. Held-out questions are not counted${frozen}.`;
   return figure({ title: "Accuracy against cost", subtitle: groupTitle(group), caption, draw });
 }
 
