@@ -10,4 +10,4 @@ approaches:
   - playbook
   # The last Game of 24 sheet, used as it is on the other task.
   - {name: frozen, source: {task: game24, approach: cumulative}}
-embedder: sim/embedder
+embedder: sim/embedder  # remove this line when you name a real model

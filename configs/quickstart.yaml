@@ -5,4 +5,4 @@ tasks:
 models:
   - sim/small
 approaches: [baseline, empty, full_history, retrieval, cumulative, synthesis, hybrid]
-embedder: sim/embedder
+embedder: sim/embedder  # remove this line when you name a real model

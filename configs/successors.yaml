@@ -13,6 +13,8 @@ approaches:
   # Is a gain only more compute, any examples at all, or the tool?
   - majority
   - {name: retrieval, label: random-examples, examples: random}
+  # Judge this pair by itself: dcbench compare runs/successors cumulative-no-code empty-no-code
   - {name: cumulative, label: cumulative-no-code, code: false}
+  - {name: empty, label: empty-no-code, code: false}
 seeds: [1, 2, 3]
-embedder: sim/embedder
+embedder: sim/embedder  # remove this line when you name a real model

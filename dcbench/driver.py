@@ -9,7 +9,6 @@ from pathlib import Path
 
 import uvloop
 
-from dcbench.approaches.examples import Retrieving
 from dcbench.approaches.registry import ApproachSpec
 from dcbench.control.bottleneck import Bottleneck, find_bottleneck
 from dcbench.control.budget import Budget
@@ -88,6 +87,8 @@ class Sweep:
             unfinished = [run.shard for run in _runs(store, matched) if not run.has_ended]
             if not unfinished:
                 return Outcome(self._register(store, matched))
+            for note in _opening_notes(self._plan, unfinished):
+                self._observer.note(note)
             with self._machinery(unfinished) as (models, embeddings, pool):
                 return uvloop.run(self._supervise(store, matched, models, embeddings, pool))
 
@@ -116,9 +117,7 @@ class Sweep:
                 used_models=frozenset(self._plan.models_used(shards) - {planner.embedder}),
                 sandbox=config.sandbox,
                 runs_code=any(shard.spec.solver.code == "local" for shard in shards),
-                retrieves=any(
-                    isinstance(s.method.approach, Retrieving) and s.method.approach.embeds for s in shards
-                ),
+                retrieves=any(shard.method.searches for shard in shards),
             )
             yield (
                 models,
@@ -203,6 +202,16 @@ class Sweep:
             self._observer.note(
                 f"The scorer or the answer key changed: {changed} stored verdicts are different now."
             )
+
+
+def _opening_notes(plan: Plan, shards: list[Shard]) -> Iterator[str]:
+    yield f"Starting {len(shards):,} of {len(plan.shards):,} shards."
+    models, embedder = plan.planner.models, plan.planner.embedder
+    is_real = any(
+        shard.needs_embedder and not models[shard.spec.generator.model].simulated for shard in shards
+    )
+    if is_real and embedder is not None and models[embedder].simulated:
+        yield "The embedder is simulated, and compares only spelling. Remove `embedder` to use a real one."
 
 
 async def _start(pool: Pool, embeddings: Embeddings) -> list[Worker]:

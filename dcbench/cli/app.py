@@ -3,9 +3,11 @@
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+import dcbench
 from dcbench.cli import doctor, exchange, init, report, results, run, schema, sweep, transcripts
 from dcbench.cli.tables import say
 from dcbench.errors import DcbenchError
@@ -32,6 +34,21 @@ app.command()(exchange.rescore)
 app.command()(init.init)
 app.command()(doctor.doctor)
 app.command()(schema.schema)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(dcbench.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

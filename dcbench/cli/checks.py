@@ -139,7 +139,7 @@ def _model(planner: Planner, index: int) -> str:
 
 
 def _embedder(plan: Plan | None) -> str:
-    if plan and all(s.questions.vectors is not None for s in plan.shards if s.method.approach.embeds):
+    if plan and not any(shard.needs_embedder for shard in plan.shards):
         return "every task has its vectors"
     from dcbench.retrieval import LocalEmbedder
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from dcbench.approaches.examples import Retrieving
 from dcbench.engine.caller import Caller, Delivery
 from dcbench.engine.mailbox import Mailbox
 from dcbench.engine.messages import Answer, Save, ToDriver, ToWorker, Want
@@ -39,15 +38,15 @@ class Embeddings:
     def prepare(self) -> None:
         """Do what is free, slow or may fail before the sweep starts. A user's approach may never ask."""
         for shard in self._shards:
-            if not shard.method.approach.embeds or shard.spec.approach.plugin:
+            if not shard.needs_embedder or shard.spec.approach.plugin:
                 continue
             if self._planner.embedder is not None:
                 self._clients.prepare(self._models[self._planner.embedder])
                 self._cache.missing([])
-            elif not isinstance(shard.method.approach, Retrieving):
-                self._local.embed(["Is the model there?"])
-            elif shard.questions.vectors is None:
+            elif shard.method.searches:
                 self._embed_locally(self._cache.missing(shard.spec.questions))
+            else:
+                self._local.embed(["Is the model there?"])
 
     async def for_shard(self, shard: Shard, texts: list[str] | None) -> Vectors:
         spec = shard.spec

@@ -79,7 +79,7 @@ def _expected_seconds(shards: list[ShardForecast], models: list[Model]) -> float
     for index, work in by_model.items():
         model, calls = models[index], max(1, math.ceil(work.calls))
         usage = Usage(int(work.input_tokens / calls), int(work.output_tokens / calls))
-        cost = model.quota_cost(usage.input_tokens, model.config.max_tokens, usage)
+        cost = model.quota_cost(usage, model.config.max_tokens)
         bounds.append(work.busy_s / model.max_concurrency)
         bounds += [
             60 * work.calls * cost[resource] / rate for resource, rate in configured_rates(model).items()

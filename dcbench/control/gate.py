@@ -130,10 +130,9 @@ class Gate:
 
     def _estimate(self, ticket: Ticket) -> Cost:
         want = ticket.want
-        usage = Usage(
-            int(want.prompt_bytes * self._tokens_per_byte), min(want.max_tokens, int(self._output_tokens))
-        )
-        return ticket.model.quota_cost(usage.input_tokens, want.max_tokens, usage)
+        read, cached = (int(size * self._tokens_per_byte) for size in (want.prompt_bytes, want.cached_bytes))
+        usage = Usage(read, min(want.max_tokens, int(self._output_tokens)), cached)
+        return ticket.model.quota_cost(usage, want.max_tokens)
 
     def _note_success(
         self, ticket: Ticket, receipt: Receipt, usage: Usage | None, was_full: bool, now: float
@@ -146,9 +145,7 @@ class Gate:
             self._window = min(self._widest, self._window + (1 / self._window if self._narrowed_at else 1))
         if usage is None or not usage.input_tokens:
             return
-        self.rates.correct(
-            receipt, ticket.model.quota_cost(usage.input_tokens, ticket.want.max_tokens, usage), now
-        )
+        self.rates.correct(receipt, ticket.model.quota_cost(usage, ticket.want.max_tokens), now)
         self._output_tokens += _SMOOTHING * (usage.output_tokens - self._output_tokens)
         if not ticket.want.with_tool:
             ratio = min(1.0, usage.input_tokens / max(1, ticket.want.prompt_bytes))

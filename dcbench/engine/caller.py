@@ -123,7 +123,7 @@ class Caller:
             )
             return fault
         except LastingFault as fault:
-            self._mailbox.send(Failed(ticket, fault.reason, maybe_billed=False))
+            self._mailbox.send(Failed(ticket, fault.reason, fault.maybe_billed))
             return fault
         except Exception as error:
             self._mailbox.send(Failed(ticket, type(error).__name__, maybe_billed=True))

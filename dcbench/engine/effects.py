@@ -118,10 +118,11 @@ class StepEffects:
             ]
             shard.save({"calls": [call], "code_runs": runs})
 
-        size = sum(
-            len(part) if part.isascii() else len(part.encode()) for turn in messages for part in turn.parts
-        )
-        want = Want(0, shard.spec.id, use.model, size, use.max_tokens, with_tool, self.priority())
+        size, first = sum(_bytes_in(turn.parts) for turn in messages), messages[0]
+        # A growing history was sent up to its last example by the question before.
+        sent_before = first.breaks[-2] if len(first.breaks) > 2 and model.cache_minimum_tokens else 0
+        cached = _bytes_in(first.parts[:sent_before])
+        want = Want(0, shard.spec.id, use.model, size, use.max_tokens, with_tool, self.priority(), cached)
         with shard.stopping_on_failure():
             delivery = await shard.caller.call(want, send, save)
         self.clock.reach(began_at + delivery.latency_s)
@@ -152,3 +153,7 @@ class StepEffects:
     def _code_row(self, code: str, output: str, outcome: str) -> Row:
         texts = self.shard.texts
         return {"code_id": texts.add(code), "output_id": texts.add(output), "outcome": outcome}
+
+
+def _bytes_in(parts: Sequence[str]) -> int:
+    return sum(len(part) if part.isascii() else len(part.encode()) for part in parts)

@@ -21,6 +21,7 @@ class Want(NamedTuple):
     max_tokens: int
     with_tool: bool
     priority: float  # questions that still wait on this one; 0 if none does
+    cached_bytes: int = 0  # of the prompt, that the provider's cache probably holds
 
 
 class Withdraw(NamedTuple):

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from dcbench.approaches.base import Approach
+from dcbench.approaches.examples import Retrieving
 from dcbench.approaches.frozen import Frozen
 from dcbench.approaches.registry import ApproachSpec, approach_spec
 from dcbench.errors import InputError, unknown
@@ -27,6 +28,13 @@ class Method:
     approach: Approach
     options: dict[str, Any]  # defaults too, as they go into a shard's identity
     first_memory: str | None
+
+    @property
+    def searches(self) -> bool:
+        """Whether it may look for similar questions."""
+        return self.approach.embeds and (
+            isinstance(self.approach, Retrieving) or self.spec.plugin is not None
+        )
 
     def applies_to(self, task: str, model: str) -> bool:
         only, source = self.entry.only, self.entry.source

@@ -26,7 +26,7 @@ class Plan:
         used = {shard.spec.generator.model}
         if approach.curates:
             used.add(shard.spec.curator.model)
-        if embedder is not None and approach.embeds:
+        if embedder is not None and shard.needs_embedder:
             used.add(embedder)
         return used
 

@@ -46,6 +46,10 @@ class Shard:
     settings: dict[str, Any]
     source: Shard | None = None  # whose final memory this one starts from
 
+    @property
+    def needs_embedder(self) -> bool:
+        return _needs_embedder(self.method, self.questions)
+
     @cached_property
     def fingerprint(self) -> str:
         return digest(self.settings)
@@ -215,10 +219,10 @@ class Planner:
             }
         if approach.has_sheet:
             settings["first_sheet_digest"] = digest(method.first_memory)
-        if approach.embeds:
+        if _needs_embedder(method, questions):
             settings["embedder"] = self.embedder_identity
-            if questions.vectors is not None:
-                settings["question_vectors_digest"] = questions.vectors_digest
+        if method.searches and questions.vectors is not None:
+            settings["question_vectors_digest"] = questions.vectors_digest
         if approach.feedback != "none":
             settings |= questions.feedback_settings
         if source:
@@ -237,6 +241,11 @@ class Planner:
         if not self.has_cell(task, model, source.approach):
             raise InputError(f"{source.approach} does not run on {task} with {model}: see its `only`.")
         return self.shard(Slot(task, model, source.approach, slot.seed))
+
+
+def _needs_embedder(method: Method, questions: TaskQuestions) -> bool:
+    has_its_vectors = method.searches and method.spec.plugin is None and questions.vectors is not None
+    return method.approach.embeds and not has_its_vectors
 
 
 def _require_known(kind: str, names: Iterable[str], known: Iterable[str]) -> None:

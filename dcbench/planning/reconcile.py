@@ -94,7 +94,8 @@ def _check_removed_entry(row: Row, questions: TaskQuestions, result: Reconciled)
     order = next(
         (rows for rows, order_digest in orders if order_digest == settings["questions_digest"]), None
     )
-    told = {} if row["feedback"] == "none" else {name: settings[name] for name in questions.feedback_settings}
+    was_told = settings["approach"]["feedback"] != "none"
+    told = {name: settings[name] for name in questions.feedback_settings} if was_told else {}
     if order is None:
         result.supersede(row, "questions")
     elif told and told != questions.feedback_settings:
@@ -158,12 +159,13 @@ def _with_id(shard: Shard, identifier: str) -> Shard:
 
 def _shard_row(plan: Plan, shard: Shard) -> Row:
     spec, approach = shard.spec, shard.method.approach
-    callers = plan.models_of(shard) - {plan.planner.embedder}
+    learner = shard.source or shard  # a frozen memory bears the marks of how it was learned
+    callers = (plan.models_of(shard) | plan.models_of(learner)) - {plan.planner.embedder}
     return {
         "shard": spec.id,
         **shard.slot._asdict(),
         "method": spec.approach.name,
-        "feedback": approach.feedback,
+        "feedback": learner.method.approach.feedback,
         "batch": approach.batch_size,
         "simulated": any(plan.planner.models[index].simulated for index in callers if index is not None),
         "superseded": False,

@@ -119,15 +119,11 @@ class Model:
             headers["anthropic-version"] = catalog.ANTHROPIC_VERSION_WITH_SAMPLING
         return headers
 
-    def quota_cost(
-        self, input_tokens: float, max_tokens: int, usage: Usage | None = None
-    ) -> dict[Resource, float]:
-        """What the provider's limiter counts: expected before a request, and actual once `usage` is known."""
-        read, written = (usage.input_tokens, usage.output_tokens) if usage else (input_tokens, max_tokens)
+    def quota_cost(self, usage: Usage, max_tokens: int) -> dict[Resource, float]:
+        """What the provider's limiter counts for a request."""
         rules = self.wire if self.simulated else self.provider
-        if rules == "anthropic":
-            # Cache reads are free, and output counts only as it is generated.
-            read, written = (read - usage.cached_tokens, written) if usage else (read, 1)
+        free_tokens = usage.cached_tokens if rules == "anthropic" else 0
+        read, written = usage.input_tokens - free_tokens, usage.output_tokens
         tokens = {"openai": max(read, max_tokens), "gemini": read}.get(rules, read + written)
         return {"requests": 1, "tokens": tokens, "input_tokens": read, "output_tokens": written}
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,22 +40,6 @@ class ScorerSpec:
         if self.plugin:
             stored |= {"path": self.plugin.filename, "package": self.plugin.package}
         return json.dumps(stored, sort_keys=True)
-
-    @classmethod
-    def from_json(cls, text: str) -> "ScorerSpec":
-        """The stored scorer, with a plug-in read afresh from its file."""
-        stored = json.loads(text)
-        name, plugin = stored["name"], None
-        if is_plugin(name):
-            location, _, attribute = name.rpartition(":")
-            path = Path(stored["path"])
-            if path.is_absolute() and path.is_file():
-                plugin = replace(read_plugin(f"{path}:{attribute}", path.parent), package=stored["package"])
-            else:
-                raise InputError(
-                    f"the scorer {name} was read from {path}, which is not there; put {location} back"
-                )
-        return cls(name, stored["options"], plugin)
 
     def build(self) -> Scorer:
         if self.plugin is None and self.name not in SCORERS:

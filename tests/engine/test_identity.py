@@ -197,3 +197,21 @@ def test_a_removed_entry_that_cannot_keep_up_with_its_task_is_superseded(bench, 
     assert bench.column(approaches) == ["empty"]
     provider.calls.clear()
     assert bench.with_questions(4).sweep(approaches=[told]).complete and not provider.calls
+
+
+def test_a_frozen_memory_is_marked_by_the_feedback_that_it_was_learned_with(workspace):
+    frozen = {"name": "frozen", "source": {"task": "game24", "approach": "cumulative"}}
+    approaches = [{"name": "cumulative", "feedback": "answer"}, frozen]
+    workspace.sweep(tasks=["game24", "equations"], approaches=approaches, limit=1)
+    assert workspace.column("SELECT feedback FROM results WHERE approach = 'frozen'") == ["answer"]
+    assert workspace.sweep(approaches=approaches[:1]).complete
+
+
+def test_the_embedder_does_not_matter_where_a_file_has_the_vectors(workspace, provider):
+    (workspace.path / "vectors.csv").write_text('input,embedding\nq0?,"[1, 0]"\nq1?,"[0, 1]"')
+    workspace.with_questions(2, embeddings="vectors.csv")
+    for embedder in ("sim/embedder", "openai/text-embedding-3-small"):
+        assert workspace.sweep(
+            models=[provider.model()], approaches=["retrieval"], embedder=embedder
+        ).complete
+    assert len(provider.calls) == 2

@@ -148,3 +148,10 @@ def test_an_outage_keeps_no_slot_for_chains_when_there_is_only_one():
         assert gate.wait_s(ticket, 0.0) is not None
         gate.admit(ticket, 0.0)
         shared.settle(0, Failed(number, "down", maybe_billed=False))
+
+
+def test_history_that_is_read_from_a_free_cache_is_not_too_large_for_the_quota():
+    shared, stops = limiter(wire="anthropic", input_tpm=50_000)
+    shared.want(0, Want(0, "cached", 0, 400_000, 100, False, 1, cached_bytes=390_000))
+    shared.want(0, Want(1, "fresh", 0, 400_000, 100, False, 1))
+    assert stops == ["fresh"]

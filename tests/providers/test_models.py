@@ -132,18 +132,19 @@ def test_quota_is_shared_by_endpoint_key_and_model():
 
 
 @pytest.mark.parametrize(
-    ("name", "before", "after"),
+    ("name", "expected"),
     [
-        ("openai", (8000, 1000, 8000), (8000, 900, 50)),
-        ("anthropic", (1001, 1000, 1), (350, 300, 50)),
-        ("gemini/g", (1000, 1000, 8000), (900, 900, 50)),
-        ("xai/g", (9000, 1000, 8000), (950, 900, 50)),
+        ("openai", (8000, 900, 50)),
+        ("anthropic", (350, 300, 50)),
+        ("gemini/g", (900, 900, 50)),
+        ("xai/g", (950, 900, 50)),
     ],
 )
-def test_quota_cost_follows_the_provider(name, before, after):
-    for usage, expected in ((None, before), (Usage(900, 50, 600, 200), after)):
-        names = ("requests", "tokens", "input_tokens", "output_tokens")
-        assert model(name).quota_cost(1000, 8000, usage) == dict(zip(names, (1, *expected), strict=True))
+def test_quota_cost_follows_the_provider(name, expected):
+    names = ("requests", "tokens", "input_tokens", "output_tokens")
+    assert model(name).quota_cost(Usage(900, 50, 600, 200), 8000) == dict(
+        zip(names, (1, *expected), strict=True)
+    )
 
 
 @pytest.mark.parametrize(

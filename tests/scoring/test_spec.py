@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from dcbench.errors import InputError
-from dcbench.scoring import Grader, ScorerSpec, scorer_spec
+from dcbench.scoring import Grader, scorer_spec
 
 SOURCE = """
 def contains(answer, key): return key in answer
@@ -57,9 +57,9 @@ def grade(spec, answer, key):
         ({"name": "number", "tolerance": 0.5}, "1", "1.5", "2"),
     ],
 )
-def test_a_scorer_survives_storage_and_pickling(folder, entry, key, right, wrong):
+def test_a_scorer_survives_pickling(folder, entry, key, right, wrong):
     spec = scorer_spec(entry, folder)
-    for copy in (spec, pickle.loads(pickle.dumps(spec)), ScorerSpec.from_json(spec.to_json())):
+    for copy in (spec, pickle.loads(pickle.dumps(spec))):
         assert (copy, hash(copy), Grader(copy).name) == (spec, hash(spec), Grader(spec).name)
         assert grade(copy, right, key) is True
         assert grade(copy, wrong, key) is False
@@ -84,17 +84,13 @@ def test_a_scorers_bug_is_not_a_wrong_answer(folder):
         grade(scorer_spec("mine.py:fails", folder), "a", "a")
 
 
-def test_stored_specs_follow_the_file(folder):
+def test_a_spec_carries_its_source_but_stores_none(folder):
     spec = scorer_spec("mine.py:contains", folder)
-    stored = spec.to_json()
-    assert "def " not in stored
+    assert "def " not in spec.to_json()
     (folder / "mine.py").write_text("def contains(answer, key): return False")
-    assert Grader(ScorerSpec.from_json(stored)).name != Grader(spec).name
-    assert not grade(ScorerSpec.from_json(stored), "a", "a")
+    assert Grader(scorer_spec("mine.py:contains", folder)).name != Grader(spec).name
     (folder / "mine.py").unlink()
     assert grade(spec, "a", "a")
-    with pytest.raises(InputError, match=r"mine\.py, which is not there"):
-        ScorerSpec.from_json(stored)
 
 
 def test_options_change_the_name(folder):
