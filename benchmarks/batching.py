@@ -7,13 +7,19 @@ from benchmarks.figures import Figure
 from benchmarks.workloads import task
 
 _LATENCY = {"latency": 0.05, "seconds_per_token": 0.0001}
-# About the medians of the paper's recorded `cumulative` runs. A playbook's edits are not padded.
-_ANSWER_CHARS, _SHEET_CHARS = 2000, 5000
+# A playbook's edits are not padded.
+_ANSWER_CHARS = 2000  # about the median of the paper's recorded `cumulative` runs
+_SHEET_CHARS = (5000, 12_000)  # their median, and the 2,000 words that the curator's prompt allows
 _METHODS = ("cumulative", "playbook")
 _BATCH = 8
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
+    for sheet_chars in _SHEET_CHARS:
+        yield from _measure_with(bench, sheet_chars)
+
+
+def _measure_with(bench: Bench, sheet_chars: int) -> Iterator[Figure]:
     variants = {f"{method}-{batch}": (method, batch) for method in _METHODS for batch in (1, _BATCH)}
     questions = bench.size(32, _BATCH)
     stats = bench.sweep(
@@ -26,7 +32,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
                     "batch": batch,
                     "only": {"model": f"sim/{name}"},
                     # Every role but the generator, so the simulator counts their tokens apart.
-                    "curator": simulated(f"{name}-curator", _LATENCY | {"reply_chars": _SHEET_CHARS}),
+                    "curator": simulated(f"{name}-curator", _LATENCY | {"reply_chars": sheet_chars}),
                 }
                 for name, (method, batch) in variants.items()
             ],
@@ -48,5 +54,11 @@ def measure(bench: Bench) -> Iterator[Figure]:
     ):
         serial = costs(f"{against}-1")
         for (cost, unit, target), value in costs(f"{method}-{_BATCH}").items():
-            what = f"`{method}`, batch {_BATCH}, {questions} questions: {cost}; unbatched `{against}` over it"
-            yield Figure(what, value, unit, serial[cost, unit, target] / value, at_least=target)
+            what = f"`{method}`, batch {_BATCH}, {sheet_chars:,}-character sheets: {cost}"
+            yield Figure(
+                f"{what}; unbatched `{against}` over it",
+                value,
+                unit,
+                serial[cost, unit, target] / value,
+                at_least=target,
+            )

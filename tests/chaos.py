@@ -70,14 +70,16 @@ def chaos_run(folder, disturbances, seed, questions):
     with SimulatorProcess(log=logs[0]) as quiet, SimulatorProcess(log=logs[1]) as faulty:
         assert calm.sweep(models=[_model(quiet, QUESTION_FAULTS)]).complete
         stormy.configure(models=[_model(faulty, QUESTION_FAULTS | PASSING_FAULTS)])
-        bytes_between = logs[0].stat().st_size / (disturbances + 1)
         sweep = stormy.start()
         for number in range(disturbances):
             kind = DISTURBANCES[number % len(DISTURBANCES)]
             if kind == "kill driver early":  # while it recovers the journal, starts Ray or reads its progress
                 time.sleep(chance.uniform(0.3, 3.0))
             else:
-                goal = logs[1].stat().st_size + max(1, chance.uniform(0.2, 1.4) * bytes_between)
+                needed, logged = (log.stat().st_size for log in logs)
+                goal = logged + max(
+                    1, chance.uniform(0, 1.4) * (needed - logged) / (disturbances - number + 1)
+                )
                 while logs[1].stat().st_size < goal and sweep.poll() is None:
                     time.sleep(0.002)
             if sweep.poll() is not None:
@@ -131,6 +133,6 @@ def _end(sweep, kind):
 if __name__ == "__main__":
     count, seed = (*map(int, sys.argv[1:]), 1)[:2]
     with tempfile.TemporaryDirectory() as scratch:
-        outcome = chaos_run(Path(scratch), count, seed, questions=max(6, count // 3))
+        outcome = chaos_run(Path(scratch), count, seed, questions=max(6, count // 2))
     print(outcome)
     sys.exit(not (outcome.identical and outcome.repeats <= outcome.in_flight))

@@ -152,7 +152,7 @@ def extend(shard: Shard, steps: list[Work], done: int) -> Work:
         total = total.plus(last, beyond).plus(
             growth, growing * (growing + block) / 2 + (beyond - growing) * growing
         )
-        chain_s += beyond * growth.chain_s * block
+        chain_s += beyond * growth.chain_s
     # A held-out question is counted as a learning one, which errs on the high side.
     left = Work().plus(total, (spec.size - done) / len(spec.order))
     left.chain_s = chain_s * (spec.size - done) / spec.size if shard.method.approach.learns else chain_s

@@ -124,3 +124,10 @@ def test_the_forecast_brackets_what_a_sweep_costs(workspace):
     for expected, run in zip(before.shards, workspace.sweep().runs, strict=True):
         assert expected.least.cost_usd <= run.tally.cost_usd <= expected.most.cost_usd, run.shard.slot
     assert all(item.done == 20 and item.likely.calls == 0 for item in forecast(plan, workspace.out).shards)
+
+
+@pytest.mark.parametrize("approach, seconds", [("cumulative", 200), ("full_history", 100), ("empty", 1)])
+def test_the_forecast_time_is_the_longest_chain(workspace, approach, seconds):
+    model = {"name": "sim/small", "sim": {"latency": 1}}
+    workspace.configure(tasks=["equations"], models=[model], approaches=[approach])
+    assert forecast(make_plan(read_config(workspace.file)), workspace.out).seconds == pytest.approx(seconds)
