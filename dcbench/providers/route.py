@@ -43,7 +43,8 @@ class Route:
     def accounted(self, reply: Reply, answer: Json, headers: Mapping[str, str]) -> Reply:
         cost = reply.cost_usd
         # Text with no count of output tokens has an unknown cost, not that of its prompt alone.
-        if cost is None and reply.usage and (reply.usage.output_tokens or not reply.text):
+        was_written = bool(reply.text) and reply.status != "refused"
+        if cost is None and reply.usage and (reply.usage.output_tokens or not was_written):
             cost = self.pricing.cost(reply.usage, served=_served_tier(answer))
         return replace(reply, cost_usd=cost, limits=read_limits(headers))
 
