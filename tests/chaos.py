@@ -10,13 +10,14 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
 from dcbench.providers.simulator.process import SimulatorProcess
-from tests.support import EVERY_APPROACH, WITH_FEEDBACK, Workspace, finish, read_log
+from tests.support import EVERY_APPROACH, WITH_FEEDBACK, Workspace, finish, read_log, wait_until
 
 CONCURRENCY = 6
 QUESTION_FAULTS = {"refusal": 0.02, "reasoning_ate_cap": 0.02}
@@ -86,7 +87,7 @@ def chaos_run(folder, disturbances, seed, questions):
                 break
             done[kind] += 1
             if kind == "kill worker":
-                kill(chance.sample(workers_of(sweep.pid), 1))
+                kill([chance.choice(wait_until(partial(workers_of, sweep.pid)))])
             else:
                 _end(sweep, kind)
                 sweep = stormy.start()
