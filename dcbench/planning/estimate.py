@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from statistics import fmean
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,12 +36,14 @@ class Scenario:
     sheet_tokens: float
     code_runs: float
     chars_per_token: float
-    caches: bool = False
+    caches: Literal["always", "by the rules", "never"] = "never"
     asks_twice: bool = False
 
 
-LEAST = Scenario(answer_tokens=0, sheet_tokens=0, code_runs=0, chars_per_token=5, caches=True)
-LIKELY = Scenario(answer_tokens=1000, sheet_tokens=2000, code_runs=0, chars_per_token=3.5, caches=True)
+LEAST = Scenario(answer_tokens=0, sheet_tokens=0, code_runs=0, chars_per_token=5, caches="always")
+LIKELY = Scenario(
+    answer_tokens=1000, sheet_tokens=2000, code_runs=0, chars_per_token=3.5, caches="by the rules"
+)
 MOST = Scenario(math.inf, math.inf, code_runs=math.inf, chars_per_token=2.5, asks_twice=True)
 
 
@@ -74,7 +77,8 @@ class _PretendEffects:
         written = max(1, int(min(use.max_tokens, wanted)))
         read = sum(self._tokens(message.parts) for message in messages)
         reused = self._tokens(first.parts[: (first.breaks[-2:] or (0,))[0]])
-        cached = reused if scenario.caches and reused >= (model.cache_minimum_tokens or math.inf) else 0
+        shortest = {"always": 0, "by the rules": model.cache_minimum_tokens or math.inf, "never": math.inf}
+        cached = reused if reused >= shortest[scenario.caches] else 0
         usage = Usage(min(read, _LONGEST_PROMPT_TOKENS), written, min(cached, _LONGEST_PROMPT_TOKENS))
         cost_usd, seconds = self.pricing[use.model].cost(usage), _latency_s(model, written)
         await asyncio.sleep(0)  # calls made side by side begin together
@@ -147,6 +151,10 @@ def extend(shard: Shard, steps: list[Work], done: int) -> Work:
     if beyond > 0:
         last = Work().plus(_sum(steps[-block:]), 1 / block)
         growth = Work().plus(_sum(steps[-block:]).plus(_sum(steps[-2 * block : -block]), -1), 1 / block**2)
+        # Only a history grows. A longer question number or a cache that sets in is no trend.
+        growth.cost_usd = max(growth.cost_usd, 0.0)
+        if growth.input_tokens < 2:
+            growth = Work(chain_s=growth.chain_s)
         room = (_LONGEST_PROMPT_TOKENS * last.calls - last.input_tokens) / max(growth.input_tokens, 1e-9)
         growing = min(beyond, max(0.0, room))
         total = total.plus(last, beyond).plus(

@@ -131,3 +131,9 @@ def test_the_forecast_time_is_the_longest_chain(workspace, approach, seconds):
     model = {"name": "sim/small", "sim": {"latency": 1}}
     workspace.configure(tasks=["equations"], models=[model], approaches=[approach])
     assert forecast(make_plan(read_config(workspace.file)), workspace.out).seconds == pytest.approx(seconds)
+
+
+def test_the_forecast_of_a_long_task_stays_in_order(workspace):
+    workspace.with_questions(20_000).configure(approaches=EVERY_APPROACH)
+    for item in forecast(make_plan(read_config(workspace.file)), workspace.out).shards:
+        assert 0 < item.least.cost_usd < item.likely.cost_usd < item.most.cost_usd, item.shard.slot
