@@ -1,6 +1,7 @@
 """Answering several questions with one sheet, and learning from them together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
@@ -41,7 +42,11 @@ class Batching(Approach):
 
 
 def questions_of(examples: Sequence[Example]) -> list[str]:
-    return [piece for example in examples for piece in ("\n\n", *example.question.shown)][1:]
+    """The task's preamble and instructions are the same for all, so they are shown once."""
+    questions = [replace(example.question, preamble="", instructions="") for example in examples]
+    questions[0] = replace(questions[0], preamble=examples[0].question.preamble)
+    questions[-1] = replace(questions[-1], instructions=examples[-1].question.instructions)
+    return [piece for question in questions for piece in ("\n\n", *question.shown)][1:]
 
 
 def attempts_of(examples: Sequence[Example]) -> list[str]:

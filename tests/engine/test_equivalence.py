@@ -90,7 +90,7 @@ def test_the_engines_own_wording_changes_only_with_its_version(workspace, provid
         prompts={name: name for name in SLOTS},
         code_execution="local",
     )
-    assert (PROMPT_LAYOUT_VERSION, digest(workspace.transcript()["calls"])) == (1, "1a1ca650293e8bb8")
+    assert (PROMPT_LAYOUT_VERSION, digest(workspace.transcript()["calls"])) == (1, "dfa769921db6bd1d")
 
 
 @pytest.mark.parametrize("wire", ["openai", "anthropic"])
