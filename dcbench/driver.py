@@ -190,8 +190,9 @@ class Sweep:
     def _regrade(self, store: Store, keys: dict[str, AnswerKey]) -> None:
         from dcbench.analysis.rescore import regrade
 
-        graders = {scorer: Grader(scorer) for scorer in {key.task.scorer for key in keys.values()}}
-        by_shard = {shard: graders[key.task.scorer] for shard, key in keys.items()}
+        scorers = {shard: key.questions.task.scorer for shard, key in keys.items()}
+        graders = {scorer: Grader(scorer) for scorer in set(scorers.values())}
+        by_shard = {shard: graders[scorer] for shard, scorer in scorers.items()}
         try:
             changed = regrade(store, by_shard, {shard: key.at for shard, key in keys.items()})
         except DcbenchError:

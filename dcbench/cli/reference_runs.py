@@ -46,8 +46,9 @@ def read_begun(path: Path, shard: Shard) -> Begun:
     model, method = (None, None) if names_a_run(path) else (shard.slot.model, spec.approach.name)
     run = identify(path, Overrides(shard.slot.task, model, method, scorer=spec.task.scorer))
     _require_same_method_and_model(run, shard)
+    whole_order, _ = shard.questions.rows(shard.order)
     for index, position in enumerate(positions(run, rows)):
-        row = shard.whole_order[position] if position < len(shard.whole_order) else None
+        row = whole_order[position] if position < len(whole_order) else None
         if row is None or rows[index].question.split() != spec.task.questions[row].split():
             raise InputError(
                 f"{path}, row {index + 1}: this is not question {position + 1} of {shard.slot.task} "

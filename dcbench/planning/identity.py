@@ -22,5 +22,5 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
         for key in {**old, **new}:
             yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
     elif old != new:
-        is_digest = path.startswith(("prompts.", "source.")) or path.endswith("_digest")
-        yield path.removesuffix("_digest") if is_digest else f"{path} {json.dumps(old)} -> {json.dumps(new)}"
+        is_opaque = path.startswith(("prompts.", "source.", "dropped_questions")) or path.endswith("_digest")
+        yield path.removesuffix("_digest") if is_opaque else f"{path} {json.dumps(old)} -> {json.dumps(new)}"

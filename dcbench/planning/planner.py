@@ -15,7 +15,7 @@ from dcbench.planning.config_file import ConfigSource
 from dcbench.planning.identity import PROMPT_LAYOUT_VERSION, digest
 from dcbench.planning.methods import Method, resolve_method
 from dcbench.planning.prompts import Prompts
-from dcbench.planning.questions import AnswerKey, TaskQuestions
+from dcbench.planning.questions import AnswerKey, Order, TaskQuestions
 from dcbench.providers.models import Model, ModelConfig, resolve_model
 from dcbench.solver import CodeMode, SolverSettings
 from dcbench.tasks import shared_questions
@@ -42,7 +42,8 @@ class Shard:
     spec: ShardSpec
     method: Method
     questions: TaskQuestions
-    whole_order: list[int]  # without `limit`
+    order: Order
+    limit: int | None
     settings: dict[str, Any]
     source: Shard | None = None  # whose final memory this one starts from
 
@@ -56,7 +57,7 @@ class Shard:
 
     @property
     def answer_key(self) -> AnswerKey:
-        return AnswerKey(self.spec.task, self.whole_order, self.spec.held_out)
+        return AnswerKey(self.questions, self.order, self.limit)
 
 
 class Planner:
@@ -145,14 +146,12 @@ class Planner:
     def _plan(self, slot: Slot) -> Shard:
         method, questions = self.methods[slot.approach], self.tasks[slot.task]
         approach, task = method.approach, questions.task
-        whole_order, order_digest = questions.order(slot.seed, self.config.shuffle)
-        held_out, source, dropping = questions.held_out, None, {}
+        order, source = Order(slot.seed, self.config.shuffle), None
         if method.entry.source is not None:
             source = self._source_of(slot, method.entry.source)
-            unseen = _unseen(method, source, questions, whole_order)
-            if unseen != (whole_order, held_out):
-                (whole_order, held_out), dropping = unseen, {"unseen_digest": digest(unseen)}
-        order = whole_order[: min(filter(None, (self._limit, questions.entry.limit)), default=None)]
+            order = _unseen(method, source, questions, order)
+        limit = min(filter(None, (self._limit, questions.entry.limit)), default=None)
+        learning, held_out = questions.rows(order, limit)
         generator, curator = self._model_uses(slot, method)
         code: CodeMode = self.config.code_execution if approach.code else "none"
         if code == "provider" and not self.models[generator.model].runs_code:
@@ -161,12 +160,12 @@ class Planner:
             )
         templates = self._prompts.for_approach(approach.templates, code)
         solver = SolverSettings(templates, code, self.config.code_rounds, approach.feedback)
-        checkpoints = questions.checkpoints(len(order))
+        checkpoints = questions.checkpoints(len(learning))
         spec = ShardSpec(
             "",
             task,
             slot.seed,
-            order,
+            learning,
             held_out,
             checkpoints,
             method.spec,
@@ -176,11 +175,11 @@ class Planner:
             method.first_memory,
         )
         settings = {
-            "questions_digest": order_digest,
-            **dropping,
+            "questions_digest": questions.order_digest(order.seed, order.shuffle),
+            **({"dropped_questions": order.dropped} if order.dropped else {}),
             **self._settings(spec, method, questions, source),
         }
-        return Shard(slot, spec, method, questions, whole_order, settings, source)
+        return Shard(slot, spec, method, questions, order, limit, settings, source)
 
     def _model_uses(self, slot: Slot, method: Method) -> tuple[ModelUse, ModelUse]:
         index = self.model_index[slot.model]
@@ -201,7 +200,7 @@ class Planner:
         settings: dict[str, Any] = {
             "seed": spec.seed,
             "layout_version": PROMPT_LAYOUT_VERSION,
-            "instructions_digest": digest([spec.task.preamble, spec.task.instructions]),
+            "instructions_digest": questions.instructions_digest,
             "prompts": {name: digest(text) for name, text in spec.solver.templates.items()},
             "model": self.models[spec.generator.model].identity(),
             "approach": {"name": method.spec.name, "version": approach.version, **method.options},
@@ -254,19 +253,17 @@ def _require_known(kind: str, names: Iterable[str], known: Iterable[str]) -> Non
             raise InputError(unknown(kind, name, known))
 
 
-def _unseen(
-    method: Method, source: Shard, questions: TaskQuestions, order: list[int]
-) -> tuple[list[int], list[int]]:
+def _unseen(method: Method, source: Shard, questions: TaskQuestions, order: Order) -> Order:
     learned = [source.spec.task.questions[row] for row in source.spec.order]
     seen = shared_questions(learned, questions.task.questions)
-    unseen, held_out = ([row for row in rows if row not in seen] for rows in (order, questions.held_out))
+    learning, held_out = questions.rows(order)
     if seen and method.entry.seen == "refuse":
         raise InputError(
             f"{source.slot} learns from {len(seen)} of the questions of {questions.task.name}. "
             "Add `seen: drop` to leave them out, or choose other tasks and models with `only`."
         )
-    if not unseen:
+    if all(row in seen for row in learning):
         raise InputError(
             f"{source.slot} learns from every question of {questions.task.name}: leave it out with `only`."
         )
-    return unseen, held_out
+    return order._replace(dropped=tuple(i for i, row in enumerate([*learning, *held_out]) if row in seen))

@@ -18,15 +18,26 @@ if TYPE_CHECKING:
     from dcbench.retrieval.vectors import Vectors
 
 
+class Order(NamedTuple):
+    """Which of a task's questions a shard is asked, and when."""
+
+    seed: int
+    shuffle: bool
+    dropped: tuple[int, ...] = ()  # places in the seed's order, with the held-out questions after it
+
+
 class AnswerKey(NamedTuple):
     """What a shard's stored outputs are graded by."""
 
-    task: Task
-    order: list[int]  # without `limit`
-    held_out: list[int]
+    questions: TaskQuestions
+    order: Order
+    limit: int | None
 
     def at(self, position: int, checkpoint: int | None) -> str:
-        return self.task.targets[(self.order if checkpoint is None else self.held_out)[position]]
+        learning, held_out = self.questions.rows(self.order, self.limit)
+        if checkpoint is None and position >= len(learning):  # answered under a higher limit
+            learning, _ = self.questions.rows(self.order)
+        return self.questions.task.targets[(learning if checkpoint is None else held_out)[position]]
 
 
 class TaskQuestions:
@@ -35,26 +46,36 @@ class TaskQuestions:
     ) -> None:
         self.entry, self._source, self._config, self._data_dir = entry, source, config, data_dir
         self._where = ("tasks", index)
-        self._orders: dict[tuple[int, bool], tuple[list[int], str]] = {}
+        self._rows: dict[tuple[Order, int | None], tuple[list[int], list[int]]] = {}
+        self._digests: dict[tuple[int, bool], str] = {}
 
     @cached_property
     def task(self) -> Task:
         with self._source.at(*self._where):
             return load_task(self.entry, self._source.base, self._data_dir)
 
-    @property
-    def held_out(self) -> list[int]:
-        return self._split[1]
+    def rows(self, order: Order, limit: int | None = None) -> tuple[list[int], list[int]]:
+        """The first `limit` learning rows, and the held-out ones. Shards share the lists."""
+        if (order, limit) not in self._rows:
+            learning, held_out = self._in_order(order.seed, order.shuffle)
+            if order.dropped:
+                asked = [*learning, *held_out]
+                dropped = {asked[place] for place in order.dropped}
+                learning, held_out = ([r for r in rows if r not in dropped] for rows in (learning, held_out))
+            self._rows[order, limit] = learning[:limit], held_out
+        return self._rows[order, limit]
 
-    def order(self, seed: int, shuffle: bool) -> tuple[list[int], str]:
-        """The learning rows in this seed's order, and a digest of them and the held-out ones."""
-        if (seed, shuffle) not in self._orders:
-            learning, held_out = self._split
-            rows = [learning[index] for index in question_order(len(learning), seed, shuffle)]
-            hashes = self._text_hashes
-            ordered = b"/".join(b"".join([hashes[row] for row in part]) for part in (rows, held_out))
-            self._orders[seed, shuffle] = rows, hashlib.sha256(ordered).hexdigest()[:16]
-        return self._orders[seed, shuffle]
+    def order_digest(self, seed: int, shuffle: bool) -> str:
+        """Of the text of every question in this seed's order, and of the held-out ones."""
+        if (seed, shuffle) not in self._digests:
+            hashes, parts = self._text_hashes, self._in_order(seed, shuffle)
+            ordered = b"/".join(b"".join([hashes[row] for row in part]) for part in parts)
+            self._digests[seed, shuffle] = hashlib.sha256(ordered).hexdigest()[:16]
+        return self._digests[seed, shuffle]
+
+    @cached_property
+    def instructions_digest(self) -> str:
+        return digest([self.task.preamble, self.task.instructions])
 
     def checkpoints(self, learning_questions: int) -> list[int]:
         holdout = self.entry.holdout
@@ -86,6 +107,10 @@ class TaskQuestions:
     def vectors_digest(self) -> str:
         assert self.vectors is not None
         return hashlib.sha256(self.vectors.tobytes()).hexdigest()[:16]
+
+    def _in_order(self, seed: int, shuffle: bool) -> tuple[list[int], list[int]]:
+        learning, held_out = self._split
+        return [learning[index] for index in question_order(len(learning), seed, shuffle)], held_out
 
     @cached_property
     def _text_hashes(self) -> list[bytes]:

@@ -13,7 +13,7 @@ from dcbench.errors import InputError
 from dcbench.planning.identity import digest, what_changed
 from dcbench.planning.plan import Plan
 from dcbench.planning.planner import Shard, Slot
-from dcbench.planning.questions import AnswerKey, TaskQuestions
+from dcbench.planning.questions import AnswerKey, Order, TaskQuestions
 from dcbench.storage.rows import Row
 
 
@@ -26,7 +26,7 @@ class Reconciled:
 
     def keep(self, row: Row, key: AnswerKey) -> None:
         self.answer_keys[row["shard"]] = key
-        self.updates.append({"shard": row["shard"], "scorer": key.task.scorer.to_json()})
+        self.updates.append({"shard": row["shard"], "scorer": key.questions.task.scorer.to_json()})
 
     def supersede(self, row: Row, change: str) -> None:
         self.updates.append({"shard": row["shard"], "superseded": True})
@@ -89,19 +89,18 @@ def _check_removed_entry(row: Row, questions: TaskQuestions, result: Reconciled)
     """A shard that the config no longer names stays in its task's table, so it must keep up with the task."""
     if row["source"]:
         return
-    settings = json.loads(row["settings"])
-    orders = (questions.order(row["seed"], shuffle) for shuffle in (True, False))
-    order = next(
-        (rows for rows, order_digest in orders if order_digest == settings["questions_digest"]), None
-    )
-    was_told = settings["approach"]["feedback"] != "none"
-    told = {name: settings[name] for name in questions.feedback_settings} if was_told else {}
-    if order is None:
-        result.supersede(row, "questions")
-    elif told and told != questions.feedback_settings:
-        result.supersede(row, what_changed(told, questions.feedback_settings))
-    elif "unseen_digest" not in settings:  # else its positions are not the task's
-        result.keep(row, AnswerKey(questions.task, order, questions.held_out))
+    settings, seed = json.loads(row["settings"]), row["seed"]
+    shuffle = questions.order_digest(seed, shuffle=True) == settings["questions_digest"]
+    now = {
+        "questions_digest": questions.order_digest(seed, shuffle),
+        "instructions_digest": questions.instructions_digest,
+        **(questions.feedback_settings if settings["approach"]["feedback"] != "none" else {}),
+    }
+    if (then := {name: settings[name] for name in now}) != now:
+        result.supersede(row, what_changed(then, now))
+    else:
+        order = Order(seed, shuffle, tuple(settings.get("dropped_questions", ())))
+        result.keep(row, AnswerKey(questions, order, row["planned"]))
 
 
 def _slot(row: Row) -> Slot:

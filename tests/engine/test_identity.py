@@ -199,6 +199,33 @@ def test_a_removed_entry_that_cannot_keep_up_with_its_task_is_superseded(bench, 
     assert bench.with_questions(4).sweep(approaches=[told]).complete and not provider.calls
 
 
+def test_a_removed_entry_is_superseded_when_its_task_gets_other_instructions(bench):
+    bench.with_questions(4, instructions="Be brief.").sweep(approaches=["baseline"])
+    assert bench.column("SELECT DISTINCT approach FROM results") == ["baseline"]
+    assert "cumulative is superseded, and kept out of the tables. Changed: instructions" in bench.notes
+
+
+def test_a_changed_key_grades_a_removed_entry_that_dropped_questions(workspace, provider):
+    provider.reply = lambda call: "<cheatsheet>notes</cheatsheet><answer>new</answer>"
+
+    def task(name, numbers, key, **options):
+        rows = "".join(f"Question {number}?,{key(number)}\n" for number in numbers)
+        (workspace.path / f"{name}.csv").write_text(f"input,target\n{rows}")
+        return {"name": name, "path": f"{name}.csv", "scorer": "exact", **options}
+
+    source, holdout = task("source", range(0, 12, 3), str), {"size": 5}
+    learner = {"name": "cumulative", "only": {"task": "source"}}
+    frozen = {"name": "frozen", "source": {"task": "source", "approach": "cumulative"}, "seen": "drop"}
+    tasks = [source, task("other", range(12), str, holdout=holdout)]
+    assert workspace.sweep(tasks=tasks, models=[provider.model()], approaches=[learner, frozen]).complete
+    task("other", range(12), lambda number: "new" if number % 2 else "old")
+    assert workspace.sweep(approaches=["baseline"], limit=1).complete
+    graded = "SELECT question || correct FROM {} WHERE approach = 'frozen'"
+    assert {*workspace.column(graded.format("results")), *workspace.column(graded.format("holdout"))} == {
+        f"Question {number}?{'true' if number % 2 else 'false'}" for number in range(12) if number % 3
+    }
+
+
 def test_a_frozen_memory_is_marked_by_the_feedback_that_it_was_learned_with(workspace):
     frozen = {"name": "frozen", "source": {"task": "game24", "approach": "cumulative"}}
     approaches = [{"name": "cumulative", "feedback": "answer"}, frozen]
