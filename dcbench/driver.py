@@ -143,7 +143,8 @@ class Sweep:
     async def _supervise(
         self, store: Store, matched: Reconciled, models: list[Model], embeddings: Embeddings, pool: Pool
     ) -> Outcome:
-        workers = await _start(pool, embeddings)
+        # In process, the driver has no idle moment for `warm_up` to use.
+        workers = await _start(pool, embeddings, [] if self._in_process else [store.warm_up])
         try:
             budget_usd = self._plan.planner.config.budget_usd
             budget = Budget(budget_usd, spent_usd(store.folder), store.unconfirmed_usd)
@@ -215,10 +216,10 @@ def _opening_notes(plan: Plan, shards: list[Shard]) -> Iterator[str]:
         yield "The embedder is simulated, and compares only spelling. Remove `embedder` to use a real one."
 
 
-async def _start(pool: Pool, embeddings: Embeddings) -> list[Worker]:
+async def _start(pool: Pool, embeddings: Embeddings, meanwhile: list[Callable[[], None]]) -> list[Worker]:
     starts = [asyncio.create_task(pool.start_worker()) for _ in range(pool.size)]
     try:
-        await asyncio.gather(*starts, asyncio.to_thread(embeddings.prepare))
+        await asyncio.gather(*starts, *map(asyncio.to_thread, [embeddings.prepare, *meanwhile]))
     except BaseException:
         for start in starts:
             start.cancel()

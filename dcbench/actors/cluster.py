@@ -25,6 +25,9 @@ _EMBEDDED = {
     "RAY_task_events_report_interval_ms": "0",  # nobody reads them, and they cost CPU on every message
     "RAY_enable_metrics_collection": "0",
     "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # see _without_agents
+    # A raylet often knocks before its own object store listens, and would then wait a whole second.
+    "RAY_raylet_client_connect_timeout_milliseconds": "10",
+    "RAY_raylet_client_num_connect_attempts": "1000",
 }
 _AGENT_PORTS = (
     "metrics_agent_port",
@@ -58,7 +61,7 @@ def ray_session(address: str | None, cpus: int) -> Iterator[None]:
 
 def _start(cpus: int) -> None:
     import ray
-    from ray._private import ray_constants, services
+    from ray._private import ray_constants, services, utils
     from ray._private.node import Node
 
     with ExitStack() as patches:
@@ -68,6 +71,8 @@ def _start(cpus: int) -> None:
         patches.enter_context(patch.object(Node, "start_api_server"))
         patches.enter_context(patch.object(Node, "start_monitor"))  # the autoscaler: nothing to scale here
         patches.enter_context(patch.object(Node, "start_log_monitor"))
+        # It imports a web server, only to choose a flag for an agent that we do not start.
+        patches.enter_context(patch.object(utils, "get_dashboard_dependency_error", ImportError))
         patches.enter_context(
             patch.object(services, "start_ray_process", _without_agents(services.start_ray_process))
         )

@@ -58,6 +58,10 @@ class Store:
         """The shard rows as of the last flush."""
         return list(self._shards.values())
 
+    def warm_up(self) -> None:
+        """pyarrow imports pandas, if it is there, with its first rows. In mid-run that stalls every call."""
+        pa.Table.from_pylist([{}], SHARDS)
+
     def commit(self, rows: Rows, unconfirmed_usd: float | None = None) -> None:
         """Save all the rows or none. A `shards` row may be partial: it updates the row with its `shard`."""
         if unconfirmed_usd is not None:
