@@ -11,6 +11,7 @@ import httpx2
 import msgspec
 
 from dcbench.providers.contract import LastingFault, PassingFault
+from dcbench.providers.envelopes import reusing_envelopes
 from dcbench.providers.faults import ProviderError, classify
 from dcbench.providers.models import Model
 from dcbench.providers.text import quotable
@@ -39,7 +40,7 @@ class Connection:
             self._client = self._sdk.AsyncAnthropic(**options, open_telemetry=False)
         # Both SDKs add headers from this process's environment, with no public way to decline.
         self._client._custom_headers = {}
-        # Every header is copied several times a call, so drop those that only describe this machine.
+        # Those that only describe this machine are not worth sending with every call.
         telemetry = [name for name in self._client.default_headers if name.lower().startswith("x-stainless")]
         self._client._custom_headers = {
             **dict.fromkeys(telemetry, self._sdk.omit),
@@ -49,6 +50,7 @@ class Connection:
         # Else the first calls would import anyio's backend, and each start a thread to name the platform.
         anyio.get_available_backends()
         self._client._platform = "Unknown"
+        self._client._build_request = reusing_envelopes(self._client._build_request)
 
     async def post(
         self, model: Model, path: str, body: Json, max_tokens: int = 0
@@ -57,7 +59,7 @@ class Connection:
         content = msgspec.json.encode(body)
         try:
             response = await self._client.post(
-                f"{model.base_url}{path}",  # joining a relative path costs the SDK two more parses
+                path,
                 cast_to=httpx2.Response,
                 content=content,
                 options={"headers": model.request_headers},

@@ -167,6 +167,15 @@ def test_simulated_models_carry_their_own_settings(server, wire):
     assert server.seen[0].client_port == server.seen[1].client_port
 
 
+def test_later_calls_have_the_first_ones_headers_and_their_own_body(server, wire):
+    target, texts = server.model(wire), ["a long first question", "é", "x" * 100_000]
+    for text in texts:
+        server.complete(target, success(wire), request=Request((Message("user", (text,)),), 10))
+    assert [seen.body["messages"][0]["content"] for seen in server.seen] == texts
+    first, *later = ({**seen.headers, "content-length": None} for seen in server.seen)
+    assert later == [first, first]
+
+
 def test_hundreds_of_connections_are_opened_and_kept(server, wire):
     width, target = 200, server.model(wire)
     everyone = asyncio.Barrier(width)
