@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -53,6 +54,8 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports make many objects and no garbage
+    # Arrow's own allocator holds on to what each write to Parquet has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a model's text must not crash an ASCII terminal
     try:
