@@ -129,8 +129,8 @@ class Sweep:
         from dcbench.actors.cluster import ray_session
         from dcbench.actors.sizing import local_cpus, worker_count
 
-        workers = self._plan.planner.config.workers
-        stack.enter_context(ray_session(self._address, workers or worker_count(len(shards), local_cpus())))
+        workers, parts = self._plan.planner.config.workers, sum(shard.most_parts for shard in shards)
+        stack.enter_context(ray_session(self._address, workers or worker_count(parts, local_cpus())))
         from dcbench.actors.pool import RayPool
 
         specs: list[ApproachSpec | ScorerSpec] = [
@@ -138,7 +138,7 @@ class Sweep:
             *{shard.slot.task: shard.spec.task.scorer for shard in shards}.values(),
         ]
         plugins = [spec for spec in specs if spec.plugin]
-        return RayPool(setup, plugins, len(shards), workers, None if self._address else local_cpus())
+        return RayPool(setup, plugins, parts, workers, None if self._address else local_cpus())
 
     async def _supervise(
         self, store: Store, matched: Reconciled, models: list[Model], embeddings: Embeddings, pool: Pool

@@ -75,7 +75,7 @@ class RayPool:
         self,
         setup: HostSetup,
         plugins: Sequence[ApproachSpec | ScorerSpec],
-        shards: int,
+        parts: int,
         size: int | None,
         cpus: int | None,
     ) -> None:
@@ -84,7 +84,7 @@ class RayPool:
         if cpus is None:
             cpus = int(ray.available_resources().get("CPU", 0))
             nodes = sum(bool(node["Alive"] and node["Resources"].get("CPU")) for node in ray.nodes())  # type: ignore[no-untyped-call]
-        self.size = min(size, shards) if size else worker_count(shards, cpus, nodes)
+        self.size = min(size, parts) if size else worker_count(parts, cpus, nodes)
         self.cores = max(1, cpus)
         self._setup = replace(setup, parallel_code_runs=max(2, math.ceil(cpus / self.size)))
         self._plugins = plugins

@@ -3,12 +3,12 @@
 import math
 import os
 
-_SHARDS_A_WORKER = 32
+_PARTS_A_WORKER = 32  # a part is a shard, or a share of a large one
 
 
-def worker_count(shards: int, cpus: int, nodes: int = 1) -> int:
+def worker_count(parts: int, cpus: int, nodes: int = 1) -> int:
     """A worker costs memory and start-up time, and one keeps hundreds of calls in flight."""
-    return max(1, min(shards, cpus, max(2, nodes, math.ceil(shards / _SHARDS_A_WORKER))))
+    return max(1, min(parts, cpus, max(2, nodes, math.ceil(parts / _PARTS_A_WORKER))))
 
 
 def local_cpus() -> int:

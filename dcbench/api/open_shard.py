@@ -103,12 +103,11 @@ class OpenShard:
         shard = self._shard.spec.id
         self._store.flush()
         saved = read_effects(self._store.folder, [shard], lambda _, place: place.position == number)
-        run = Run(self._shard, Tally(), "running", link=Link(0, self._worker))
+        run = Run(self._shard, Tally(), "running", links={Link(0, self._worker): 0})
         coordinator = self._coordinator = Coordinator(
             self._plan, self._models, [run], self._store, self.budget, self._embeddings, Silent(), self._spawn
         )
-        assert run.link is not None
-        for link in (run.link, Link(1, self._embeddings)):
+        for link in (*run.links, Link(1, self._embeddings)):
             coordinator.links[link.number] = link
             self._spawn(link.pump(coordinator.receive))
         self._spawn(self._flush_regularly())

@@ -13,6 +13,7 @@ from dcbench.control.limiter import Limiter
 from dcbench.control.links import Link
 from dcbench.control.runs import Observer, Run
 from dcbench.engine import messages as m
+from dcbench.engine.shard import Part, Progress, ShardSpec
 from dcbench.errors import DcbenchError
 from dcbench.planning.plan import Plan
 from dcbench.providers.models import Model
@@ -46,11 +47,13 @@ class Coordinator:
         self._waiting_for_vectors: defaultdict[str, int] = defaultdict(int)
         self._embedder_fault: str | None = None
 
-    def assign(self, run: Run, link: Link, assignment: m.Assign) -> None:
-        run.link, run.state = link, "running"
-        self._count(run, +1)
+    def assign(self, run: Run, links: list[Link], spec: ShardSpec, progress: Progress) -> None:
+        run.state, run.lost_a_worker = "running", False
         self.save({"shards": [{"shard": run.id, "state": "running", "reason": None}]})
-        link.send(assignment)
+        for first, link in enumerate(links):
+            run.links[link] = spec.size // len(links)
+            self._count(run, link, +1)
+            link.send(m.Assign(spec, progress, Part(first, len(links))))
 
     def receive(self, link: Link, messages: list[m.ToDriver]) -> None:
         for message in messages:
@@ -99,13 +102,11 @@ class Coordinator:
         """Forget a worker, and return the runs that were on it."""
         del self.links[link.number]
         self.limiter.forget_worker(link.number)
-        orphans = [run for run in self.runs.values() if run.link is link]
+        orphans = [run for run in self.runs.values() if link in run.links]
         for run in orphans:
-            self._release(run)
-            run.state = "pending"
+            run.lost_a_worker = True
             run.fruitless_losses += 1
-            if run.reason:
-                self._end(run, run.reason)
+            self._release(run, link)
         self.changed.set()
         self.dispatch()
         return orphans
@@ -124,10 +125,10 @@ class Coordinator:
                 self.stop_shard(waiting, reason)
         elif not (run := self.runs[shard]).has_ended and run.reason is None:
             run.reason = reason
-            if run.link:
-                run.link.send(m.Stop(shard, reason))
-            else:
-                self._end(run, reason)
+            for link in run.links:
+                link.send(m.Stop(shard, reason))
+            if not run.links:
+                self._end(run)
 
     def close(self) -> None:
         self.halted = self.halted or "ended"
@@ -163,27 +164,37 @@ class Coordinator:
 
     def _hear_end(self, link: Link, ended: m.Ended) -> None:
         run = self.runs[ended.shard]
-        run.chain_s = ended.chain_s
+        run.chain_s = max(run.chain_s, ended.chain_s)
         self.workload.cpu_s[link.number] = ended.worker_cpu_s
-        self._release(run)
-        self._end(run, ended.reason)
+        if ended.reason:
+            self.stop_shard(run.id, ended.reason)
+        self._release(run, link)
         if ended.reason and ended.broken_model is not None:
             self._stop_model(ended.broken_model, ended.reason)
 
-    def _release(self, run: Run) -> None:
-        self._count(run, -1)
-        run.link = None
+    def _release(self, run: Run, link: Link) -> None:
+        """A lost part waits for the run's other workers to end, so that no question is ever on two."""
+        self._count(run, link, -1)
+        del run.links[link]
+        if run.links:
+            return
+        if run.lost_a_worker and run.reason is None:
+            run.state = "pending"
+            self.changed.set()
+        else:
+            self._end(run)
 
-    def _count(self, run: Run, change: int) -> None:
-        assert run.link is not None
-        run.link.load += change * run.shard.spec.size
+    def _count(self, run: Run, link: Link, change: int) -> None:
+        link.load += change * run.links[link]
         if run.shard.method.approach.learns:
             for gate in {self.limiter.gate_of[model] for model in self._plan.models_of(run.shard)}:
                 gate.chains += change
 
-    def _end(self, run: Run, reason: str | None) -> None:
+    def _end(self, run: Run) -> None:
         is_complete = run.tally.done == run.shard.spec.size
-        run.state, run.reason = ("complete", None) if is_complete else ("stopped", reason or "it ended early")
+        run.state, run.reason = (
+            ("complete", None) if is_complete else ("stopped", run.reason or "it ended early")
+        )
         self.save({"shards": [{"shard": run.id, "state": run.state, "reason": run.reason}]})
         self._observer.shard_ended(run)
         self.changed.set()

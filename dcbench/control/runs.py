@@ -1,6 +1,6 @@
 """A shard while a sweep runs, as the coordinator and the display see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from dcbench.control.links import Link
@@ -16,7 +16,8 @@ class Run:
     tally: Tally
     state: State = "pending"
     reason: str | None = None  # set as soon as it is told to stop
-    link: Link | None = None
+    links: dict[Link, int] = field(default_factory=dict)  # its workers, and the questions that each was given
+    lost_a_worker: bool = False  # since it was last placed
     fruitless_losses: int = 0  # workers that died under it since it last saved anything
     chain_s: float = 0.0
 

@@ -1,6 +1,7 @@
 """Places shards on workers, and places them again when a worker is lost."""
 
 import asyncio
+import heapq
 import itertools
 from collections.abc import Coroutine
 from dataclasses import replace
@@ -12,7 +13,7 @@ from dcbench.control.embeddings import Embeddings
 from dcbench.control.links import Link, Worker, WorkerLost
 from dcbench.control.resume import read_final_memory, read_progress
 from dcbench.control.runs import Observer, Run
-from dcbench.engine.messages import Assign
+from dcbench.engine.shard import Progress, ShardSpec
 from dcbench.errors import DcbenchError
 from dcbench.planning.plan import Plan
 from dcbench.providers.models import Model
@@ -144,21 +145,24 @@ class Supervisor:
             return None
         self.coordinator.dispatch()
         try:
-            assignments = await asyncio.to_thread(self._read_assignments, ready)
+            starts = await asyncio.to_thread(self._read_starts, ready)
         except DcbenchError as error:
             return self.coordinator.halt(str(error))
+        workers_each = max(1, len(self._workers) // max(1, sum(not run.has_ended for run in self._runs)))
         # Chains first, and the longest first: their first calls should not queue behind independent ones.
         for run in sorted(
             ready, key=lambda run: (not run.shard.method.approach.learns, -run.shard.spec.size)
         ):
             if self._workers and not run.has_ended:
-                assignment = assignments[run.id]
+                spec, progress = starts[run.id]
                 if run.shard.source:
                     self.coordinator.save(
-                        {"shards": [{"shard": run.id, "initial_memory": assignment.spec.first_memory}]}
+                        {"shards": [{"shard": run.id, "initial_memory": spec.first_memory}]}
                     )
                 self._has_assigned = True
-                self.coordinator.assign(run, min(self._workers, key=lambda link: link.load), assignment)
+                parts = min(workers_each, run.shard.most_parts)
+                links = heapq.nsmallest(parts, self._workers, key=lambda link: link.load)
+                self.coordinator.assign(run, links, spec, progress)
         return None
 
     def _source_is_ready(self, run: Run) -> bool:
@@ -167,10 +171,10 @@ class Supervisor:
             self.coordinator.stop_shard(run.id, f"its memory comes from {source.shard.slot}, which stopped")
         return source is None or source.state == "complete"
 
-    def _read_assignments(self, runs: list[Run]) -> dict[str, Assign]:
+    def _read_starts(self, runs: list[Run]) -> dict[str, tuple[ShardSpec, Progress]]:
         if self._has_assigned:  # until then, the journal holds no work
             self._store.flush()
-        folder, assignments = self._store.folder, {}
+        folder, starts = self._store.folder, {}
         progress = read_progress(folder, [run.shard.spec for run in runs])
         for run in runs:
             spec = run.shard.spec
@@ -179,5 +183,5 @@ class Supervisor:
                     spec,
                     first_memory=read_final_memory(folder, self._by_slot[run.shard.source.slot].shard.spec),
                 )
-            assignments[run.id] = Assign(spec, progress[run.id])
-        return assignments
+            starts[run.id] = spec, progress[run.id]
+        return starts

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from dcbench.engine.caller import ModelStopped
 from dcbench.engine.effects import Services, ShardEffects, StepEffects
-from dcbench.engine.messages import Ended
-from dcbench.engine.shard import Place, Progress, ShardSpec
+from dcbench.engine.messages import Assign, Ended
+from dcbench.engine.shard import Place
 from dcbench.engine.step import run_step
 from dcbench.errors import DcbenchError
 from dcbench.past import Clock, History, Past
@@ -24,10 +24,9 @@ _STEPS_A_TURN = 32  # started between two turns of the event loop
 
 
 class Chain:
-    def __init__(
-        self, spec: ShardSpec, progress: Progress, services: Services, window: Callable[[], int]
-    ) -> None:
-        self._spec, self._progress, self._services, self._window = spec, progress, services, window
+    def __init__(self, assignment: Assign, services: Services, window: Callable[[], int]) -> None:
+        spec, self._progress, self._part = assignment
+        self._spec, self._services, self._window = spec, services, window
         self._effects = ShardEffects(spec, services, self._fail)
         self.history = History(spec.first_memory, spec.checkpoints)
         self._ended: Ended | None = None
@@ -64,7 +63,7 @@ class Chain:
             self._restore()
         except Exception as error:
             return self._fail(error)
-        learning = (Place(position) for position in range(len(spec.order)))
+        learning = map(Place, range(self._part.first, len(spec.order), self._part.step))
         held_out = (Place(position, at) for at in spec.checkpoints for position in range(len(spec.held_out)))
         async with asyncio.TaskGroup() as steps:
             steps.create_task(self._start_in_order(learning, steps))
@@ -138,7 +137,8 @@ class Chain:
             self._finish(place.position, outcome.example, outcome.memory, clock.seconds)
 
     def _finish(self, position: int, example: Example, memory: str | None, at: float) -> None:
-        self.history.finish(position, example if self._approach.reads_examples else None, memory, at)
+        if self._part.step == 1:  # else nothing reads the history, whose gaps would keep all of it in memory
+            self.history.finish(position, example if self._approach.reads_examples else None, memory, at)
 
     def _question(self, place: Place) -> Question:
         task = self._spec.task

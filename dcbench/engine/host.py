@@ -66,8 +66,8 @@ class Host:
             match message:
                 case Answer():
                     self.services.mailbox.deliver(message)
-                case Assign(spec, progress):
-                    self._chains[spec.id] = Chain(spec, progress, self.services, lambda: self._window)
+                case Assign(spec):
+                    self._chains[spec.id] = Chain(message, self.services, lambda: self._window)
                     watcher = asyncio.create_task(self._report_end(spec.id))
                     self._watchers.add(watcher)
                     watcher.add_done_callback(self._watchers.discard)

@@ -6,7 +6,7 @@ next `Want`, and the driver commits a batch before it answers any of it.
 
 from typing import Any, NamedTuple
 
-from dcbench.engine.shard import Progress, ShardSpec
+from dcbench.engine.shard import Part, Progress, ShardSpec
 from dcbench.providers.contract import Limit, Resource, Usage
 from dcbench.storage.rows import Rows
 
@@ -68,6 +68,7 @@ class Ended(NamedTuple):
 class Assign(NamedTuple):
     spec: ShardSpec
     progress: Progress
+    part: Part
 
 
 class Answer(NamedTuple):

@@ -15,6 +15,13 @@ class Place(NamedTuple):
     checkpoint: int | None = None  # set for a held-out question
 
 
+class Part(NamedTuple):
+    """One worker's share of a shard: every `step`th position, from `first`."""
+
+    first: int = 0
+    step: int = 1
+
+
 @dataclass(frozen=True)
 class ModelUse:
     model: int  # index into the sweep's models

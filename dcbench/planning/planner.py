@@ -23,6 +23,8 @@ from dcbench.tasks import shared_questions
 if TYPE_CHECKING:
     from dcbench.planning.config import Source
 
+_QUESTIONS_A_PART = 1000  # about the CPU time that a worker takes to start
+
 
 class Slot(NamedTuple):
     """What tables call a shard."""
@@ -50,6 +52,15 @@ class Shard:
     @property
     def needs_embedder(self) -> bool:
         return _needs_embedder(self.method, self.questions)
+
+    @property
+    def most_parts(self) -> int:
+        """How many workers can share it. Its questions must have nothing in common, not even a container."""
+        spec = self.spec
+        may_read_past = self.method.approach.learns or spec.approach.plugin is not None
+        if may_read_past or spec.checkpoints or spec.solver.code == "provider":
+            return 1
+        return max(1, spec.size // _QUESTIONS_A_PART)
 
     @cached_property
     def fingerprint(self) -> str:
