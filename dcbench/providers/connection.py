@@ -11,7 +11,7 @@ import httpx2
 import msgspec
 
 from dcbench.providers.contract import LastingFault, PassingFault
-from dcbench.providers.envelopes import reusing_envelopes
+from dcbench.providers.envelopes import request_options, reusing_envelopes
 from dcbench.providers.faults import ProviderError, classify
 from dcbench.providers.models import Model
 from dcbench.providers.text import quotable
@@ -56,14 +56,9 @@ class Connection:
         self, model: Model, path: str, body: Json, max_tokens: int = 0
     ) -> tuple[Json, Mapping[str, str]]:
         """The reply and its headers. Raw bytes skip the SDK's models, which cost CPU and validate nothing."""
-        content = msgspec.json.encode(body)
+        options = request_options(model.wire, path, model.request_headers, msgspec.json.encode(body))
         try:
-            response = await self._client.post(
-                path,
-                cast_to=httpx2.Response,
-                content=content,
-                options={"headers": model.request_headers},
-            )
+            response = await self._client.request(httpx2.Response, options)
         except Exception as error:
             raise self._fault(error, model, max_tokens) from None
         reply, headers = _decode(response.content), dict(response.headers.multi_items())
@@ -73,14 +68,10 @@ class Connection:
 
     async def events(self, model: Model, path: str, body: Json, max_tokens: int) -> AsyncGenerator[Any]:
         content = msgspec.json.encode({**body, "stream": True})
+        options = request_options(model.wire, path, model.request_headers, content)
         try:
-            stream = await self._client.post(
-                path,
-                cast_to=object,
-                content=content,
-                options={"headers": model.request_headers},
-                stream=True,
-                stream_cls=self._sdk.AsyncStream[object],
+            stream = await self._client.request(
+                object, options, stream=True, stream_cls=self._sdk.AsyncStream[object]
             )
             async with stream:
                 async for event in stream:

@@ -1,11 +1,23 @@
-"""The SDKs work out the same address and headers for every call, at a fifth of its CPU time. Once will do."""
+"""The SDKs work out the same options, address and headers for every call, at a third of its CPU time."""
 
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import httpx2
 
 Build = Callable[..., httpx2.Request]
+
+
+def request_options(sdk: str, path: str, headers: dict[str, str], content: bytes) -> Any:
+    return _blank_options(sdk).model_copy(update={"url": path, "headers": headers, "content": content})
+
+
+@cache
+def _blank_options(sdk: str) -> Any:
+    # An empty idempotency key is never drawn or sent. One in a reused envelope would make all calls the same.
+    return import_module(f"{sdk}._models").FinalRequestOptions.construct(method="post", idempotency_key="")
 
 
 def reusing_envelopes(build_request: Build) -> Build:
