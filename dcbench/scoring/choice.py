@@ -19,7 +19,10 @@ _MARKERS = (
 _LETTER = re.compile(r"(?:(?:option|choice|letter):? )?[(\[<]? ?([a-z]) ?[)\]>.:]?", re.IGNORECASE | re.ASCII)
 _LEADING = re.compile(
     r"(?:(?i:option|choice):? )?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)"
-    r"|([A-Z])(?=[.:;]\s|[.,;/] ?[A-Z]\b|, [^a-z]| ?\n| [-(]|,? (?:is|or|and|not|as|which|because|since)\b))"
+    r"|([A-Z])(?=[.:;]\s|[.,;/] ?[A-Z]\b|, [^a-z]| ?\n| [-(]|,? (?:or|and|not|as|which|because|since)\b"
+    # "A is correct" chooses, but "A is a ketone" speaks of something in the question.
+    r"|,? is (?:\w+ ){0,3}(?:correct|right|true|it\b|one\b|answer|choice|option"
+    r"|best|close|near|likely|most\b)))"
     r"[.:]?|([B-HJ])(?= \d)"
 )
 _LABEL = re.compile(

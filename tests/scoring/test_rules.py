@@ -95,6 +95,8 @@ CASES = [
     *cases("choice", "I", OPTIONS, right=["I", "(I) - 2.5 ft", "−2.5 ft"],
            wrong=["I do not know", "I, for one, pass"]),
     *cases("choice", "A", "Which?\nA. red\nB. blue\nC. red", right=["A", "C", "red"], wrong=["B", "D"]),
+    *cases("choice", "A", OPTIONS, right=["A is correct", "A is the best fit", "B is a ketone, so (A)"],
+           wrong=["A is a ketone", "A is a ketone and B an ester, so (D)", "A is not correct"]),
     *cases("choice", "B", "Which? (A) red (B) blue", right=["blue"], wrong=["red"]),
     *cases("choice", "A", "Which?\n(A) b\n(B) a\n(C) V", right=["b", "A", "(A) b"], wrong=["a", "B", "V"]),
     *cases("choice", "B", "Options are in the picture.", right=["(b)", "B) blue"], wrong=["A", "B or C"]),
