@@ -104,8 +104,9 @@ class Coordinator:
         self.limiter.forget_worker(link.number)
         orphans = [run for run in self.runs.values() if link in run.links]
         for run in orphans:
-            run.lost_a_worker = True
-            run.fruitless_losses += 1
+            if not run.lost_a_worker:  # a node's workers die together, which is no sign of a bad shard
+                run.lost_a_worker = True
+                run.fruitless_losses += 1
             self._release(run, link)
         self.changed.set()
         self.dispatch()

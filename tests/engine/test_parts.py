@@ -3,8 +3,15 @@
 import psutil
 import pytest
 
+from dcbench.control.budget import Budget
+from dcbench.control.coordinator import Coordinator
+from dcbench.control.links import Link
+from dcbench.control.resume import Tally
+from dcbench.control.runs import Run, Silent
+from dcbench.engine.shard import Progress
 from dcbench.planning.config_file import read_config
 from dcbench.planning.plan import make_plan
+from dcbench.storage.store import Store
 from tests.chaos import kill, workers_of
 from tests.support import Http, Workspace, finish, wait_until
 
@@ -50,6 +57,17 @@ def test_a_shared_shard_that_loses_a_worker_ends_as_a_calm_one(large, simulator,
 
     calm = Workspace(tmp_path / "calm", models=[simulator.model()]).with_questions(SIZE)
     assert calm.sweep().complete and large.transcript() == calm.transcript()
+
+
+def test_workers_that_die_together_are_one_loss_for_their_shard(large):
+    plan = make_plan(read_config(large.file))
+    run, links = Run(plan.shards[0], Tally()), [Link(number, worker=None) for number in range(8)]
+    with Store(large.out) as store:
+        coordinator = Coordinator(plan, plan.planner.models, [run], store, Budget(None), None, Silent(), None)
+        coordinator.links = dict(enumerate(links))
+        coordinator.assign(run, links, run.shard.spec, Progress())
+        states = [coordinator.lose(link)[0].state for link in links]
+    assert states == ["running"] * 7 + ["pending"] and run.fruitless_losses == 1
 
 
 def test_a_fault_in_one_part_stops_them_all_and_the_rest_resumes(large, provider):
