@@ -20,9 +20,8 @@ _LETTER = re.compile(r"(?:(?:option|choice|letter):? )?[(\[<]? ?([a-z]) ?[)\]>.:
 _LEADING = re.compile(
     r"(?:(?i:option|choice):? )?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)"
     r"|([A-Z])(?=[.:;]\s|[.,;/] ?[A-Z]\b|, [^a-z]| ?\n| [-(]|,? (?:or|and|not|as|which|because|since)\b"
-    # "A is correct" chooses, but "A is a ketone" speaks of something in the question.
-    r"|,? is (?:\w+ ){0,3}(?:correct|right|true|it\b|one\b|answer|choice|option"
-    r"|best|close|near|likely|most\b)))"
+    # "A is correct" chooses, but "A is a ketone" and "A is ethanol, so (D)" speak of the question.
+    r"|,? is\b(?! an? (?!correct|true|valid|good|better|clos))(?!.*, (?:so|thus|hence|therefore)\b)))"
     r"[.:]?|([B-HJ])(?= \d)"
 )
 _LABEL = re.compile(
