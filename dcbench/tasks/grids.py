@@ -4,6 +4,7 @@ import csv
 import datetime
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
@@ -98,7 +99,9 @@ def _shown(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else f"{cell:.15g}"
+        if cell.is_integer() and abs(cell) < 2**53:
+            return str(int(cell))
+        return format(Decimal(f"{cell:.15g}"), "f" if 1e-20 < abs(cell) < 1 else "g")
     if isinstance(cell, datetime.datetime):
         return str(cell).removesuffix(" 00:00:00")
     return str(cell)

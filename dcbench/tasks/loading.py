@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from dcbench.errors import InputError
 from dcbench.plugins import user_traceback
@@ -23,7 +24,9 @@ MAX_QUESTION_CHARACTERS = 1_000_000
 
 _FILE_OPTIONS = ("input", "target", "choices", "key_format", "sheet", "encoding")
 _CHOOSE = "The final answer is the letter of the right option, as in (A)."
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+# As spreadsheets and programs write one. An exponent without its sign, as in 1E5, may be a code.
+_NUMBER = re.compile(r"[-−]?(0|[1-9][0-9]*|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]+)?([eE][-+][0-9]{1,3})?")
+_NEARLY_ALL = 0.9
 _LETTER = re.compile(r"\(?([A-Z])\)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -35,7 +38,7 @@ class _Rows:
     questions: list[str]
     targets: list[str]
     place: Callable[[int], str]
-    scorer: str
+    scorer: str | dict[str, Any]
     preamble: str = ""
     instructions: str = ""
 
@@ -102,7 +105,7 @@ def _own_rows(config: TaskConfig, base: Path) -> _Rows:
     questions = _required(table, config.input, "question")
     keys = _required(table, config.target, "answer key")
     if not config.choices:
-        return _Rows(questions, keys, table.place, _default_scorer(questions, keys))
+        return _Rows(questions, keys, table.place, config.scorer or _default_scorer(questions, keys, table))
     options = read_options(table, config.choices)
     key_format = config.key_format
     if fold(config.target) in map(fold, choices):  # the right option would always have the same letter
@@ -131,10 +134,17 @@ def _storable(table: Table, texts: list[str], what: str) -> list[str]:
     return texts
 
 
-def _default_scorer(questions: list[str], keys: list[str]) -> str:
+def _default_scorer(questions: list[str], keys: list[str], table: Table) -> str:
     """`exact`, unless every row shows that it would fail right answers such as 5.0 for 5 or B for (B)."""
-    if all(_PLAIN_NUMBER.fullmatch(key) for key in keys):
+    odd = [row for row, key in enumerate(keys) if not _NUMBER.fullmatch(key)]
+    if not odd:
         return "number"
+    # Leading zeros show that the keys are codes, whose spelling counts.
+    if len(keys) - len(odd) >= _NEARLY_ALL * len(keys) and not any(keys[row].isdecimal() for row in odd):
+        raise InputError(
+            f"{table.place(odd[0])}: nearly every key is a plain number, but not {keys[odd[0]][:80]!r}. "
+            "Correct it, or name the task's `scorer`: `number`, `math` or `exact`."
+        )
     letters = (_LETTER.fullmatch(key) for key in keys)
     if all(letter and f"\n({letter[1]}) " in text for letter, text in zip(letters, questions, strict=True)):
         return "choice"

@@ -108,9 +108,9 @@ def test_json_numbers_stay_as_typed(load):
 
 
 def test_spreadsheet_values_read_as_shown(load):
-    keys = [7, 0.1 + 0.2, True, datetime.date(2024, 1, 2), 123456789012345, 0]
+    keys = [7, 0.1 + 0.2, True, datetime.date(2024, 1, 2), 123456789012345, 0, 0.00005]
     task = load("a.xlsx", workbook(data=[HEADER, *[("q", key) for key in keys]]))
-    assert task.targets == ["7", "0.3", "TRUE", "2024-01-02", "123456789012345", "0"]
+    assert task.targets == ["7", "0.3", "TRUE", "2024-01-02", "123456789012345", "0", "0.00005"]
 
 
 @pytest.mark.parametrize(("key", "text"), [(7, "7"), (7.0, "7"), (Decimal("1.50"), "1.50"), (False, "false")])

@@ -77,7 +77,11 @@ def test_a_column_of_right_options_is_not_always_the_first_letter(load):
     ("question", "keys", "scorer"),
     [
         ("q", ["5", "-1.50"], "number"),
+        ("q", ["5e-05", "1.2345E+03", "−7", "1,234.5"], "number"),
+        ("q", ["5", "1E5"], "exact"),
+        ("q", ["5", "1,5"], "exact"),
         ("q", ["5", "007"], "exact"),
+        ("q", [*"123456789", "007"], "exact"),
         ("q", ["5", "five"], "exact"),
         ("Blood group?", ["A", "B"], "exact"),
         ("q\n(A) x\n(B) y", ["A", "(B)"], "choice"),
@@ -85,6 +89,15 @@ def test_a_column_of_right_options_is_not_always_the_first_letter(load):
 )
 def test_the_default_scorer_follows_the_keys(load, question, keys, scorer):
     assert load("a.jsonl", jsonl(*({"input": question, "target": key} for key in keys))).scorer.name == scorer
+
+
+def test_one_odd_key_among_numbers_does_not_choose_the_scorer(load):
+    content = "input,target\n" + "q,2.5\n" * 9 + "r,3/4\n"
+    with pytest.raises(
+        InputError, match=r"a\.csv, line 11: nearly every key is a plain number, but not '3/4'"
+    ):
+        load("a.csv", content)
+    assert load("a.csv", content, scorer="number").targets[-1] == "3/4"
 
 
 def test_a_key_that_the_scorer_cannot_read_is_refused(load):
