@@ -1,7 +1,7 @@
 """Turning the rows of one of the reference's runs into stored rows."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 import msgspec
 
@@ -41,16 +41,18 @@ def positions(run: Run, rows: list[ReferenceRow]) -> list[int]:
     return places[1:]
 
 
-def stored_rows(run: Run, rows: list[ReferenceRow], shard: str, grader: Grader, skip: int) -> Rows:
-    """All but the first `skip` rows, which are stored already."""
+def stored_rows(
+    run: Run, rows: list[ReferenceRow], shard: str, grader: Grader, skip: Container[int] = ()
+) -> Rows:
+    """All but those at the positions in `skip`, which are stored already."""
     texts = TextPool()
     results: list[Row] = []
     calls: list[Row] = []
     earlier: dict[tuple[str, str], int] = {}
     previous = initial_memory(run, rows[0])
-    for index, (position, row) in enumerate(zip(positions(run, rows), rows, strict=True)):
+    for position, row in zip(positions(run, rows), rows, strict=True):
         output, memory = row.final_output or "", memory_of(run, row)
-        if index >= skip:
+        if position not in skip:
             place = {"shard": shard, "position": position}
             shown = list(_split(row.input, [row.question]))
             listed = zip(row.top_k_original_inputs or (), row.top_k_original_outputs or (), strict=False)

@@ -4,12 +4,13 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 
 import msgspec
 
-from dcbench.analysis.reference_files import Exported, NamedScorer, RowFacts, params_file
+from dcbench.analysis.reference_files import Exported, NamedScorer, RowFacts, params_file, read_params
 from dcbench.analysis.reference_rows import Step, reference_row
 from dcbench.analysis.selection import Selection, select
 from dcbench.analysis.snapshot import Database, fetch, snapshot
@@ -20,6 +21,7 @@ from dcbench.storage.files import write_atomically
 from dcbench.storage.rows import Row, text_id
 
 _ROWS_AT_ONCE = 20_000  # shards are read in groups, as each reading goes through all the texts
+_SUPERSEDED = "SELECT shard, task, model, approach FROM stored_shards WHERE superseded"
 _LEARNING = "checkpoint IS NULL AND shard IN (SELECT unnest($1))"
 _RESULTS = f"FROM result_rows WHERE {_LEARNING}"
 _CALLS = f"FROM call_rows WHERE role = 'generator' AND {_LEARNING}"
@@ -51,6 +53,9 @@ def export_runs(path: Path, out: Path, only: Selection | None = None) -> list[Pa
         for group in _groups(shards):
             for shard, rows, facts in _convert(database, group):
                 _write(files[shard["shard"]], rows, _params(shard, facts, cells[_cell_of(shard)]))
+        exported = set(map(_cell_of, shards))
+        replaced = [row["shard"] for row in fetch(database, _SUPERSEDED) if _cell_of(row) in exported]
+        _remove_stale(list(files.values()), {*files, *replaced})
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error}.") from error
     return list(files.values())
@@ -77,6 +82,17 @@ def _free_file(out: Path, shard: Row, several_seeds: bool, taken: set[str]) -> P
     if (file.exists() or params.exists()) and not (params.exists() and b'"dcbench":' in params.read_bytes()):
         raise InputError(f"{file} exists and is not an earlier export. Choose another --out.")
     return file
+
+
+def _remove_stale(written: list[Path], shards: set[str]) -> None:
+    """Earlier exports of these shards under other names, which a notebook would take for current runs."""
+    for folder in {file.parent for file in written}:
+        for file in set(folder.glob("*.jsonl")).difference(written):
+            with suppress(InputError):  # whatever it is, it is not ours
+                exported = read_params(params_file(file))[1].dcbench
+                if exported and exported.shard in shards:
+                    file.unlink()
+                    params_file(file).unlink()
 
 
 def _file_name(name: str) -> str:
@@ -165,6 +181,7 @@ def _params(shard: Row, facts: dict[int, RowFacts], cell: list[str]) -> Row:
         "approach_name": _reference_name(shard["method"]),
         "max_n_samples": shard["planned"],
         "dcbench": Exported(
+            shard=shard["shard"],
             cell=hashlib.sha256(" ".join(cell).encode()).hexdigest()[:16],
             label=shard["approach"],
             scorer=msgspec.json.decode(shard["scorer"], type=NamedScorer),

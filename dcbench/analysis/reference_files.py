@@ -56,6 +56,7 @@ class NamedScorer(msgspec.Struct):
 class Exported(msgspec.Struct):
     """What `dcbench export` adds to `_params.json`, so that importing gives the same results."""
 
+    shard: str
     cell: str  # equal for the seeds of one approach
     label: str
     method: str

@@ -23,7 +23,7 @@ _COMPRESSION_LEVEL = 12  # an import is written once, so it can afford more than
 _FLUSH_CHARACTERS = 8 << 20
 _CONTENT = ("question_id", "output_id", "memory_id", "target")
 
-Content = list[tuple[object, ...]]  # of each row: what tells one run from another
+Content = dict[int, tuple[object, ...]]  # by position: what tells one run from another
 
 
 class Imported(NamedTuple):
@@ -81,26 +81,30 @@ class _Importer:
         self._store = store
         self._unflushed = 0
         self._shards = {row["shard"]: row for row in store.shards if not row["superseded"]}
-        self._contents: dict[str, Content] = {s: [] for s, row in self._shards.items() if row["source"]}
-        for row in rows_of(store.folder, "results", self._contents, ["shard", *_CONTENT]):
-            self._contents[row["shard"]].append(tuple(row[name] for name in _CONTENT))
+        self._contents: dict[str, Content] = {s: {} for s, row in self._shards.items() if row["source"]}
+        for row in rows_of(store.folder, "results", self._contents, ["shard", "position", *_CONTENT]):
+            self._contents[row["shard"]][row["position"]] = tuple(row[name] for name in _CONTENT)
 
     def add(self, run: Run, file: ReferenceFile) -> Imported:
         notes = [f"line {file.cut_line} is cut short and was left out"] if file.cut_line else []
-        content = list(_content(run, file))
+        content = dict(zip(positions(run, file.rows), _content(run, file), strict=True))
         kind = json.dumps([run.task, run.model, run.method, run.label, run.seed, _cell(run)])
         shard = self._same_run(kind, content)
         if shard is None:
             shard = self._new_shard(run, file, kind, content)
             if shard["approach"] != run.label:
                 notes.append(f"another run is already called {run.label}, so this one is {shard['approach']}")
-        stored = len(self._contents.get(shard["shard"], ()))
-        if len(content) <= stored:
+        stored = self._contents.get(shard["shard"], {})
+        if run.scorer.to_json() != shard["scorer"]:
+            notes.append(
+                "the run keeps the scorer that it has here, which `dcbench rescore --scorer` changes"
+            )
+        if len(content) <= len(stored):
             return Imported(run.path, shard, 0, [*notes, f"already imported from {shard['source']}"])
         if stored:
-            notes.append(f"continues the {stored} rows from {shard['source']}")
+            notes.append(f"continues the {len(stored)} rows from {shard['source']}")
 
-        planned = max(run.planned, positions(run, file.rows)[-1] + 1 + bool(file.cut_line))
+        planned = max(run.planned, max(content) + 1 + bool(file.cut_line))
         shard = shard | {"source": str(run.path), "planned": planned, "state": "complete", "reason": None}
         if len(content) < planned:
             shard |= {"state": "stopped", "reason": f"the file has {len(content)} of {planned} questions"}
@@ -113,13 +117,14 @@ class _Importer:
         if self._unflushed > _FLUSH_CHARACTERS:
             self._store.flush()
             self._unflushed = 0
-        return Imported(run.path, shard, len(content) - stored, notes)
+        return Imported(run.path, shard, len(content) - len(stored), notes)
 
     def _same_run(self, kind: str, content: Content) -> Row | None:
-        """A run that was resumed is in two files, one the start of the other."""
+        """A run that was resumed is in two files, one a part of the other."""
         for identifier, stored in self._contents.items():
             shard = self._shards[identifier]
-            if shard["fingerprint"] == kind and stored[: len(content)] == content[: len(stored)]:
+            is_part = stored.items() <= content.items() or content.items() <= stored.items()
+            if shard["fingerprint"] == kind and is_part:
                 return shard
         return None
 

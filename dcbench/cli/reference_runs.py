@@ -65,7 +65,7 @@ def take_over(begun: Begun, plan: Plan, out: Path) -> list[str]:
     with Store(out) as store:
         matched = reconcile(plan, store.shards, follow_renames=False)
         spec = matched.shards[0].spec
-        rows = stored_rows(begun.run, begun.rows, spec.id, Grader(spec.task.scorer), skip=0)
+        rows = stored_rows(begun.run, begun.rows, spec.id, Grader(spec.task.scorer))
         theirs = {row["position"]: (row["output_id"], row["memory_id"]) for row in rows["results"]}
         ours = {
             row["position"]: (row["output_id"], row["memory_id"])

@@ -6,6 +6,7 @@ import pytest
 from dcbench.analysis.reference_import import import_runs
 from dcbench.analysis.snapshot import fetch
 from dcbench.analysis.views import connect
+from dcbench.storage.store import Store
 from tests.support import DCBENCH
 
 RUNNER_NAME = "AIME_2024/openai/gpt-4o_DynamicCheatsheet_Cumulative_2025-03-01-12-00_.jsonl"
@@ -159,6 +160,39 @@ def test_export_replaces_only_its_own_files(sweep, dcbench, tmp_path):
     original = write(tmp_path / "theirs/sums/m_Baseline.jsonl", [3])
     assert "not an earlier export" in dcbench.refusal("export", sweep.path, "--out", tmp_path / "theirs")
     assert len(lines(original)) == 1
+
+
+def test_export_removes_its_files_of_superseded_and_renamed_shards(sweep, dcbench, tmp_path):
+    def exported(*flags):
+        assert dcbench("export", sweep.path, "--out", tmp_path / "export", *flags).code == 0
+        return sorted(file.stem for file in (tmp_path / "export" / "sums").glob("*.jsonl"))
+
+    pilot = sweep.add("majority", "00")
+    sweep.add("playbook", "10")
+    assert exported() == ["m_majority", "m_playbook"]
+    write(tmp_path / "export" / "sums" / "mine.jsonl", [1], task="sums")
+    with Store(sweep.path) as store:
+        store.commit({"shards": [{"shard": pilot, "superseded": True}]})
+    for approach, seed in (("majority", 10), ("majority", 11), ("playbook", 11)):
+        sweep.add(approach, "11", seed=seed)
+    assert exported("--approach", "playbook") == [
+        "m_majority",
+        "m_playbook_seed10",
+        "m_playbook_seed11",
+        "mine",
+    ]
+    assert exported()[:3] == ["m_majority_seed10", "m_majority_seed11", "m_playbook_seed10"]
+
+
+def test_a_finished_export_fills_the_gaps_of_an_unfinished_one(sweep, dcbench, tmp_path):
+    again = tmp_path / "again"
+    for name, verdicts in (("early", "1.0."), ("late", "1101")):
+        sweep.path, sweep.count = tmp_path / name, 0
+        sweep.add("empty", verdicts)
+        dcbench("export", sweep.path)
+        assert "Added 2 rows" in dcbench("import", sweep.path / "export", "--out", again).out
+    assert shards(again, "approach, state, done, correct") == [("empty", "complete", 4, 3)]
+    assert "rescore" in dcbench("import", sweep.path / "export", "--out", again, "--scorer", "exact").err
 
 
 def test_a_file_cannot_choose_a_plug_in(sweep, dcbench, tmp_path):
