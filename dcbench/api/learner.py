@@ -95,7 +95,10 @@ class Learner:
         """The file can be another run's `initial_cheatsheet`."""
         if (sheet := self.sheet) is None:
             raise InputError("this learner's approach has no sheet.")
-        write_atomically(Path(file), f"{sheet}\n".encode())
+        try:
+            write_atomically(Path(file), f"{sheet}\n".encode())
+        except OSError as error:
+            raise InputError(f"cannot write {file}: {error.strerror}.") from error
 
     def roll_back(self, position: int) -> None:
         """Go back to `sheet_at(position)`, and forget the questions since, as examples too."""

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +43,16 @@ def sweep(
         source = ConfigSource(config, Path.cwd())
     else:
         source, out = read_config(Path(config)), out or Path("runs", Path(config).stem)
+    if not isinstance(only or {}, Mapping):
+        raise InputError(f"`only` takes a mapping, such as {{'approach': 'empty'}}, not {only!r}.")
+    if not isinstance(limit, Integral | None):
+        raise InputError(f"`limit` takes a whole number, not {limit!r}.")
     conditions = [
         f"{key}={value}"
         for key, values in (only or {}).items()
         for value in ([values] if isinstance(values, str | int) else values or [""])
     ]
-    plan, in_process = make_plan(source, limit, conditions), not (ray or address)
+    plan, in_process = make_plan(source, limit and int(limit), conditions), not (ray or address)
     folder = Path(out).absolute()
     outcome = _run(Sweep(plan, folder, address=address, in_process=in_process, observer=_Logged()))
     for reason in dict.fromkeys(run.reason for run in outcome.runs if run.state != "complete"):

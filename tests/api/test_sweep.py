@@ -86,6 +86,9 @@ def test_bad_input_is_named(provider):
         dcbench.sweep(config(provider))
     with pytest.raises(dcbench.InputError, match="Did you mean 'limit'"):
         dcbench.sweep(config(provider, limt=1), "out")
+    for name, value in (("limit", "2"), ("only", "empty")):
+        with pytest.raises(dcbench.InputError, match=f"`{name}` takes"):
+            dcbench.sweep(config(provider), "out", **{name: value})
     with pytest.raises(dcbench.InputError, match="not a dcbench results folder"):
         dcbench.open_results("out")
 
