@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dcbench.analysis.conditions import Conditions, conditions_of
 from dcbench.analysis.selection import marks_of
 from dcbench.analysis.snapshot import Database, fetch
 from dcbench.analysis.statistics import Paired
@@ -58,6 +60,10 @@ class Cell:
         marks = dict.fromkeys(mark for chain in self.chains for mark in marks_of(chain.shard))
         return [*marks] if self.finished else [*marks, "unfinished"]
 
+    @cached_property
+    def conditions(self) -> Conditions:
+        return frozenset().union(*(conditions_of(chain.shard) for chain in self.chains))
+
     @property
     def exam(self) -> Hashable:
         """Equal for two cells that answered the same questions equally often."""
@@ -79,7 +85,7 @@ def read_cells(database: Database) -> list[Cell]:
     shards = fetch(
         database,
         "SELECT shard, task, model, approach, seed, method, feedback, batch, simulated, source, "
-        "planned, holdout_planned FROM current_shards",
+        "planned, holdout_planned, settings FROM current_shards",
     )
     # Under another key or scorer, or an edit of a plug-in, it counts as another question.
     verdicts = database.sql(

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from dcbench.analysis import statistics
 from dcbench.analysis.cells import Cell, read_cells
+from dcbench.analysis.conditions import mixed_marks
 from dcbench.analysis.selection import Selection, select
 from dcbench.analysis.snapshot import Database
 from dcbench.errors import InputError
@@ -41,7 +42,7 @@ def paired(a: Cell, b: Cell) -> Row:
     orders = a.against(b)
     n = sum(order.n for order in orders)
     estimate = statistics.difference(orders)
-    marks = list(dict.fromkeys(a.marks + b.marks))
+    marks = list(dict.fromkeys(a.marks + b.marks)) + mixed_marks(a.conditions | b.conditions)
     if a.finished and b.finished and not n == a.n == b.n:
         marks.append("unequal")
     return {

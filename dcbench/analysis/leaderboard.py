@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 from dcbench.analysis import statistics
 from dcbench.analysis.cells import Cell, read_cells
 from dcbench.analysis.compare import paired, with_holm
+from dcbench.analysis.conditions import mixed_marks
 from dcbench.analysis.selection import Selection, select
 from dcbench.analysis.snapshot import Database, fetch
 from dcbench.storage.rows import Row
@@ -78,6 +79,7 @@ def leaderboard(database: Database, only: Selection | None = None, control: str 
     table: list[Row] = []
     for group in groups.values():
         baseline, control_marks = _control(group, control)
+        conditions = frozenset().union(*(cell.conditions for cell in group))
         rows = []
         for cell in group:
             whole = cell.finished and cell.exam == usual[cell.task]
@@ -87,6 +89,7 @@ def leaderboard(database: Database, only: Selection | None = None, control: str 
             if row["correct"] and row["cost_usd"] is not None:
                 row["cost_per_correct_usd"] = row["cost_usd"] / row["correct"]
             marks = [*cell.marks, *(["unequal"] if cell.finished and not whole else []), *control_marks]
+            marks += mixed_marks(cell.conditions, conditions)
             if baseline is not None:
                 row["control"] = baseline.approach
                 if cell is not baseline:

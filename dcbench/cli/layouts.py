@@ -11,6 +11,7 @@ _MARKS = {
     "batch": "answered several questions with each sheet, which is another method",
     "unfinished": "some planned questions have no answer, so it is not ranked",
     "unequal": "its questions, keys, scorer or number of seeds differ from the others', so it is not ranked",
+    "mixed": "these rows come from configs that differ in this setting, which may explain a difference",
     "partly paired": "the control has not answered all these questions under the same keys and scorer",
     "several controls": "there are several variants of `empty`; choose with --control",
 }

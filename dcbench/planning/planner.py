@@ -187,7 +187,7 @@ class Planner:
         )
         settings = {
             "questions_digest": questions.order_digest(order.seed, order.shuffle),
-            **({"dropped_questions": order.dropped} if order.dropped else {}),
+            **({"dropped_questions": sorted(order.dropped)} if order.dropped else {}),
             **self._settings(spec, method, questions, source),
         }
         return Shard(slot, spec, method, questions, order, limit, settings, source)
@@ -277,4 +277,4 @@ def _unseen(method: Method, source: Shard, questions: TaskQuestions, order: Orde
         raise InputError(
             f"{source.slot} learns from every question of {questions.task.name}: leave it out with `only`."
         )
-    return order._replace(dropped=tuple(i for i, row in enumerate([*learning, *held_out]) if row in seen))
+    return order._replace(dropped=frozenset(i for i, row in enumerate([*learning, *held_out]) if row in seen))

@@ -23,7 +23,7 @@ class Order(NamedTuple):
 
     seed: int
     shuffle: bool
-    dropped: tuple[int, ...] = ()  # places in the seed's order, with the held-out questions after it
+    dropped: frozenset[int] = frozenset()  # places in the seed's order, followed by the held-out questions
 
 
 class AnswerKey(NamedTuple):

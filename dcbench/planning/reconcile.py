@@ -79,6 +79,7 @@ def reconcile(plan: Plan, stored: list[Row], follow_renames: bool = True) -> Rec
             result.supersede(row, "it was imported")
         else:
             result.supersede(row, what_changed(json.loads(row["settings"]), configured.settings))
+    _check_frozen_elsewhere(stored, result)
     result.notes = [
         f"{count} shard{'s' * (count > 1)}: {note}." for note, count in Counter(result.notes).items()
     ]
@@ -99,8 +100,20 @@ def _check_removed_entry(row: Row, questions: TaskQuestions, result: Reconciled)
     if (then := {name: settings[name] for name in now}) != now:
         result.supersede(row, what_changed(then, now))
     else:
-        order = Order(seed, shuffle, tuple(settings.get("dropped_questions", ())))
+        order = Order(seed, shuffle, frozenset(settings.get("dropped_questions", ())))
         result.keep(row, AnswerKey(questions, order, row["planned"]))
+
+
+def _check_frozen_elsewhere(stored: list[Row], result: Reconciled) -> None:
+    """A frozen shard that is not being run must not outlive the memory that the tables say it came from."""
+    changes = {update["shard"]: update for update in result.updates}
+    for row in stored:
+        source = json.loads(row["settings"]).get("source") if row["method"] == "frozen" else None
+        if source is None or row["superseded"] or "superseded" in changes.get(row["shard"], {}):
+            continue
+        change = changes.get(source["shard"], {})
+        if change.get("superseded") or change.get("planned", source["questions"]) != source["questions"]:
+            result.supersede(row, "the shard that its memory comes from")
 
 
 def _slot(row: Row) -> Slot:

@@ -6,6 +6,7 @@ const MARKS = {
   batch: "Answered several questions with each sheet, which is another method.",
   unfinished: "Some planned questions have no answer. Not ranked.",
   unequal: "Not the same questions, keys, scorer or number of seeds as the others. Not ranked.",
+  mixed: "These rows come from configs that differ in this setting, which may explain a difference.",
   "partly paired": "The control has not answered all these questions under the same keys and scorer.",
   "several controls": "There are several variants of empty. Choose one with --control.",
 };

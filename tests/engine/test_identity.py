@@ -2,6 +2,8 @@
 
 import pytest
 
+from dcbench.analysis.compare import compare
+from dcbench.analysis.views import connect
 from dcbench.errors import InputError
 from tests.support import EVERY_APPROACH, Workspace
 
@@ -224,6 +226,37 @@ def test_a_changed_key_grades_a_removed_entry_that_dropped_questions(workspace, 
     assert {*workspace.column(graded.format("results")), *workspace.column(graded.format("holdout"))} == {
         f"Question {number}?{'true' if number % 2 else 'false'}" for number in range(12) if number % 3
     }
+
+
+@pytest.mark.parametrize(
+    ("change", "mark"),
+    [
+        ({"limit": 2}, ""),
+        ({"code_execution": "local"}, "mixed=code"),
+        ({"prompts": {"generator": "g.txt"}}, "mixed=prompt"),
+        ({"max_tokens": 99}, "mixed=model"),
+    ],
+)
+def test_a_removed_control_is_marked_once_shared_settings_change(workspace, provider, change, mark):
+    (workspace.path / "g.txt").write_text("[[CHEATSHEET]] [[QUESTION]]")
+    workspace.with_questions(2).sweep(models=[provider.model()], approaches=["empty", "full_history"])
+    change = {"models": [provider.model(**change)]} if "max_tokens" in change else change
+    assert workspace.sweep(approaches=["full_history"], **change).complete
+    assert workspace.column("SELECT marks FROM leaderboard") == [mark, mark]
+    assert [row["marks"] for row in compare(connect(workspace.out))] == [mark]
+    workspace.sweep(approaches=["baseline", "empty", "full_history"])
+    assert workspace.column("SELECT marks FROM leaderboard") == ["", "", ""]
+
+
+@pytest.mark.parametrize("change", [{"code_execution": "local"}, {"limit": 1}])
+def test_frozen_is_superseded_with_its_source_though_its_task_is_not_run(workspace, change):
+    frozen = {"name": "frozen", "source": {"task": "game24", "approach": "cumulative"}}
+    shown = "SELECT DISTINCT approach FROM results WHERE task = 'equations' AND method = 'frozen'"
+    workspace.sweep(tasks=["game24", "equations"], approaches=["cumulative", frozen], limit=2)
+    workspace.sweep(only=["task=game24"])
+    assert workspace.column(shown) == ["frozen"]
+    workspace.sweep(only=["task=game24"], **change)
+    assert workspace.column(shown) == [] and "frozen is superseded" in workspace.notes
 
 
 def test_a_frozen_memory_is_marked_by_the_feedback_that_it_was_learned_with(workspace):
