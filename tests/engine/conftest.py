@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import pytest
 
 from dcbench.providers.simulator.process import SimulatorProcess
@@ -13,6 +16,16 @@ def workspace(tmp_path):
 def provider():
     with Provider() as server:
         yield server
+
+
+@pytest.fixture
+def isolate():
+    """Put before a command: it has no network but a loopback of its own, and leaves no process behind."""
+    namespaces = ["unshare", "--net", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
+    words = [*namespaces, "sh", "-c", 'ip link set lo up && "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*words, "true"], capture_output=True).returncode:
+        pytest.skip("needs a network namespace, so that a failure reaches nobody")
+    return words
 
 
 class Simulator(SimulatorProcess):

@@ -62,7 +62,7 @@ def cluster():
         # With this file, Ray has no reason to ask the cloud metadata addresses where it is.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
         command = [python_without_dcbench(home), Path(__file__).with_name("two_nodes.py"), home / "ray"]
-        environment = os.environ | RAY_SETTINGS | {"HOME": folder}
+        environment = os.environ | RAY_SETTINGS | {"HOME": folder, "RAY_TMPDIR": folder}
         with subprocess.Popen(command, cwd=home, env=environment, stdout=subprocess.PIPE) as starter:
             try:
                 yield Cluster(home, **json.loads(starter.stdout.readline()))

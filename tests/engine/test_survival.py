@@ -66,10 +66,7 @@ def test_ray_stays_on_loopback_and_an_interrupt_saves_the_calls_in_flight(held, 
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-def test_embedded_ray_never_tries_another_address(workspace):
-    isolate = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    if not shutil.which("unshare") or subprocess.run([*isolate, "true"], capture_output=True).returncode:
-        pytest.skip("needs a network namespace, so that a failure reaches nobody")
+def test_embedded_ray_never_tries_another_address(workspace, isolate):
     trace = [
         "strace",
         "-f",
