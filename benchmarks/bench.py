@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import json as typed_json
 
@@ -19,7 +19,6 @@ from dcbench.providers.simulator.process import SimulatorProcess
 from dcbench.providers.simulator.settings import SimSettings
 
 Config = dict[str, Any]
-T = TypeVar("T")
 
 DCBENCH = Path(sys.executable).with_name("dcbench")
 MODEL = "small"
@@ -49,7 +48,7 @@ class Bench:
     paper: Path | None
     repeat: int = 0
 
-    def size(self, full: T, quick: T) -> T:
+    def size[T](self, full: T, quick: T) -> T:
         return quick if self.quick else full
 
     def new_folder(self) -> Path:

@@ -68,7 +68,7 @@ def _find_module(name: str, base: Path) -> tuple[Path, str]:
         return beside_config, ""
     try:
         spec = importlib.util.find_spec(name)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         spec = None
     if spec is None or spec.origin is None:
         raise InputError(f"no module named '{name}' is installed or lies in {base.resolve()}")

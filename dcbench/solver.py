@@ -1,7 +1,5 @@
 """Everything that an approach can pay for: model calls, the code loop, embeddings."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

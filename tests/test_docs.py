@@ -24,7 +24,7 @@ from tests.support import DCBENCH, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-SETS_UP = "python3 -m venv"  # .ci/run runs that one
+SETS_UP = "python3.14 -m venv"  # .ci/run runs that one
 SERVES = "python -m dcbench.providers.simulator"
 
 

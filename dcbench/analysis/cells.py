@@ -21,7 +21,7 @@ class Chain:
     questions: NDArray[np.int64]  # distinct: a repeated question has a new id each time
     correct: NDArray[np.bool_]
 
-    def against(self, other: "Chain") -> Paired:
+    def against(self, other: Chain) -> Paired:
         _, here, there = np.intersect1d(self.questions, other.questions, True, return_indices=True)
         ours, theirs = self.correct[here], other.correct[there]
         both = int((ours & theirs).sum())
@@ -69,7 +69,7 @@ class Cell:
         """Equal for two cells that answered the same questions equally often."""
         return tuple(sorted(int(chain.questions.sum()) for chain in self.chains))
 
-    def against(self, other: "Cell") -> list[Paired]:
+    def against(self, other: Cell) -> list[Paired]:
         """Seed by seed. Two lone runs pair up whatever their orders."""
         if len(self.chains) == len(other.chains) == 1:
             pairs = [self.chains[0].against(other.chains[0])]

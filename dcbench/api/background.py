@@ -6,14 +6,13 @@ import weakref
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import uvloop
 
 from dcbench.errors import DcbenchError
 
-T = TypeVar("T")
-Work = Callable[[], Coroutine[Any, Any, T]]
+type Work[T] = Callable[[], Coroutine[Any, Any, T]]
 
 
 class Background:
@@ -27,20 +26,20 @@ class Background:
         self._closing: Future[None] | None = None
         self._finalizer = weakref.finalize(owner, self._close)
 
-    def run(self, work: Work[T]) -> T:
+    def run[T](self, work: Work[T]) -> T:
         future = self._submit(work)
         try:
             return future.result()
         finally:
             future.cancel()  # after KeyboardInterrupt
 
-    async def run_async(self, work: Work[T]) -> T:
+    async def run_async[T](self, work: Work[T]) -> T:
         return await asyncio.wrap_future(self._submit(work))
 
     def close(self) -> None:
         self._finalizer()
 
-    def _submit(self, work: Work[T]) -> Future[T]:
+    def _submit[T](self, work: Work[T]) -> Future[T]:
         if self._closing:
             raise DcbenchError(f"this {self._name} is closed.")
         return asyncio.run_coroutine_threadsafe(work(), self._loop)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from dcbench.control.budget import Budget
 from dcbench.control.coordinator import Coordinator
@@ -22,7 +22,6 @@ from dcbench.planning.planner import Shard
 from dcbench.storage.rows import Row
 from dcbench.storage.store import Store
 
-T = TypeVar("T")
 _FLUSH_EVERY_S = 30.0  # the journal is already safe; this only keeps it short, and Parquet fresh
 _UNSCORED = "a Learner keeps its calls here. Its answers are not scored."
 
@@ -75,7 +74,7 @@ class OpenShard:
         own = {"shard": self._shard.spec.id, "planned": asked, "state": "stopped", "reason": _UNSCORED}
         self._store.commit({"shards": [*shard_rows, own]})
 
-    async def run(self, number: int, step: Callable[[StepEffects], Awaitable[T]]) -> T:
+    async def run[T](self, number: int, step: Callable[[StepEffects], Awaitable[T]]) -> T:
         """`number` names the question in the journal. If this raises, or is cancelled, call `fail`."""
         if self._error:
             await self._wind_down()

@@ -84,7 +84,7 @@ def read_operations(
     body = last_tagged(reply, "operations") or ""
     try:
         items = json.loads(body[body.find("[") : body.rfind("]") + 1], strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return [], False
     operations = [operation for item in items if (operation := _operation(item, bullets, longest_text))]
     return operations, len(operations) == len(items)

@@ -78,7 +78,7 @@ def rescore(
         say("A later sweep into this folder grades with its config's scorer: change it there too.")
 
 
-def _scorer(text: str | None) -> "ScorerSpec | None":
+def _scorer(text: str | None) -> ScorerSpec | None:
     import yaml
 
     from dcbench.scoring import scorer_spec

@@ -1,7 +1,5 @@
 """A running sweep on stderr: a live table on a terminal, and plain lines elsewhere."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import Counter

@@ -69,7 +69,7 @@ def _value(flag: str, text: str) -> Any:
     is_compound = text.lstrip().startswith(("{", "["))
     try:
         value = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError):
+    except yaml.YAMLError, ValueError, RecursionError:
         if is_compound:
             raise InputError(
                 f"{flag}: this is not valid YAML. Write a mapping as '{{a: 1, b: 2}}'."

@@ -1,11 +1,9 @@
 """Vectors for every worker, computed on the driver so that each text is embedded and paid for once."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from dcbench.engine.caller import Caller, Delivery
 from dcbench.engine.mailbox import Mailbox
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
     from dcbench.retrieval.vectors import Vectors
 
 EMBEDDING = "embedding"  # the role of its calls, and the shard name under which they queue
-_Result = TypeVar("_Result")
 _LOCAL_BATCH = 64  # an interrupt waits for one of these
 
 
@@ -137,6 +134,6 @@ class Embeddings:
         await self.caller.call(Want(0, EMBEDDING, index, size, 0, False, float("inf")), send, save)
 
 
-async def _off_loop_if_many(work: Callable[[Sequence[str]], _Result], texts: Sequence[str]) -> _Result:
+async def _off_loop_if_many[T](work: Callable[[Sequence[str]], T], texts: Sequence[str]) -> T:
     """For a few texts, the hop to a thread and back takes longer than the cache does."""
     return work(texts) if len(texts) <= _LOCAL_BATCH else await asyncio.to_thread(work, texts)

@@ -35,7 +35,7 @@ class Link:
         if self._is_listening and len(self._inbox) == 1:
             asyncio.get_running_loop().call_soon(self._deliver)
 
-    async def pump(self, receive: Callable[["Link", list[ToDriver]], None]) -> None:
+    async def pump(self, receive: Callable[[Link, list[ToDriver]], None]) -> None:
         while True:
             self._is_listening = True
             try:

@@ -1,7 +1,5 @@
 """Model calls and code runs that happen once: each is saved, and found again when its step is run again."""
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 from collections import Counter

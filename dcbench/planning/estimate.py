@@ -56,7 +56,7 @@ class Work:
     busy_s: float = 0.0  # the calls' latencies, added up
     chain_s: float = 0.0
 
-    def plus(self, other: "Work", times: float = 1.0) -> "Work":
+    def plus(self, other: Work, times: float = 1.0) -> Work:
         return Work(*(own + times * added for own, added in zip(astuple(self), astuple(other), strict=True)))
 
 

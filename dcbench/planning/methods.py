@@ -67,7 +67,7 @@ def resolve_method(entry: ApproachEntry, base: Path) -> Method:
     try:
         approach = spec.build()
         options = to_jsonable_python(_with_sets_sorted(approach.model_dump()))
-    except (InputError, ValidationError):
+    except InputError, ValidationError:
         raise
     except Exception as error:
         raise InputError(f"the options of {spec.name} cannot be set up:\n{user_traceback(error)}") from error

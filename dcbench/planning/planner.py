@@ -1,7 +1,5 @@
 """Works out any one shard of a config: its questions, prompts, models and identity."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """One task of a config, loaded only if a shard needs it, and once for all of them."""
 
-from __future__ import annotations
-
 import hashlib
 from functools import cached_property
 from pathlib import Path

@@ -105,5 +105,5 @@ def _decode(content: bytes) -> Any:
     text = content.decode(errors="replace")
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text.strip() and f"a reply that is not JSON, of {len(content)} bytes"

@@ -110,7 +110,7 @@ class ProviderError:
     inside_success: bool
 
     @classmethod
-    def read(cls, status: int, body: Any) -> "ProviderError":
+    def read(cls, status: int, body: Any) -> ProviderError:
         error = body[0] if isinstance(body, list) and body else body
         if isinstance(error, dict) and isinstance(error.get("error"), dict):
             error = error["error"]

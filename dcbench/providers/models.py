@@ -47,7 +47,7 @@ class Model:
     def on_loopback(self) -> bool:
         return self.base_url is None or _is_loopback(self.base_url)
 
-    def with_simulator(self, url: str) -> "Model":
+    def with_simulator(self, url: str) -> Model:
         """Point a simulated model at the server whose root is `url`, unless its config names one."""
         if not self.simulated or self.config.base_url:
             return self

@@ -125,7 +125,7 @@ def _given_rates(price: Price) -> _Rates:
     return _Rates(price.input, price.output, cached, cache_write, reasoning=price.output)
 
 
-def _find_listing(model: Model) -> "ModelInfo | None":
+def _find_listing(model: Model) -> ModelInfo | None:
     if model.traits.price_id is None:
         return None
     from genai_prices.data_snapshot import get_snapshot
@@ -139,7 +139,7 @@ def _find_listing(model: Model) -> "ModelInfo | None":
     return listing if has_price or model.model_id.endswith(":free") else None
 
 
-def _rates_above(start: int, prices: "ModelPrice") -> _Rates:
+def _rates_above(start: int, prices: ModelPrice) -> _Rates:
     def rate(price: Any, otherwise: float) -> float:
         if price is None:
             return otherwise

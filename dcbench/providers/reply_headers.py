@@ -57,7 +57,7 @@ def read_wait(text: str) -> float | None:
     try:
         moment = datetime.fromisoformat(text) if text[0].isdigit() else parsedate_to_datetime(text)
         return max(0.0, moment.timestamp() - time.time())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

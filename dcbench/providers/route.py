@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Route:
     model: Model
-    connection: "Connection"
+    connection: Connection
     pricing: Pricing
 
     async def ask(self, request: Request) -> Reply:

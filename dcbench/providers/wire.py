@@ -1,7 +1,7 @@
 """What the wire formats share: prompts as blocks, and reading replies whose shape nobody has checked."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -10,7 +10,6 @@ from dcbench.providers.models import Model
 from dcbench.providers.text import quotable, well_formed
 
 Json = dict[str, Any]
-Shape = TypeVar("Shape")
 _MOST_CACHE_MARKS = 4
 _MOST_TOKENS = 10**9
 # How a reply's ending begins, in either format or in a copy of it.
@@ -52,7 +51,7 @@ def _blocks(message: Message, marks: tuple[int, ...], block_type: str, cache_mar
     return blocks
 
 
-def shaped(body: Any, shape: type[Shape], model: Model) -> Shape:
+def shaped[Shape](body: Any, shape: type[Shape], model: Model) -> Shape:
     try:
         return msgspec.convert(body, shape)
     except (msgspec.ValidationError, UnicodeError) as error:

@@ -45,13 +45,13 @@ class LocalEmbedder:
                 vector += tokens * next(iter(model.embed([part])))
         return unit_rows(pooled)
 
-    def _loaded(self) -> "TextEmbedding":
+    def _loaded(self) -> TextEmbedding:
         with self._loading:
             self._model = self._model or _load()
             return self._model
 
 
-def _load() -> "TextEmbedding":
+def _load() -> TextEmbedding:
     folder = cache_dir() / "models" / _MODEL
     advice = (
         f"Retrieval needs this embedding model (90 MB) once. To work offline, copy {folder} from a machine "
@@ -71,7 +71,7 @@ def _load() -> "TextEmbedding":
     )
 
 
-def _parts(text: str, model: "TextEmbedding") -> Iterator[tuple[str, int]]:
+def _parts(text: str, model: TextEmbedding) -> Iterator[tuple[str, int]]:
     """Halve the text, between words where possible, until each part fits the model's window."""
     if len(text) <= _WINDOW_CHARACTERS and (tokens := model.token_count(text)) <= _WINDOW_TOKENS:
         yield text, tokens

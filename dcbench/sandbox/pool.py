@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TypeVar
 
 from dcbench.cache import cache_dir
 from dcbench.errors import DcbenchError, InputError
@@ -16,8 +15,6 @@ from dcbench.sandbox.client import ForkServer
 from dcbench.sandbox.result import CodeResult
 from dcbench.sandbox.settings import SandboxSettings
 from dcbench.sandbox.wire import Plan, SandboxFailure
-
-T = TypeVar("T")
 
 MAX_CODE_CHARS = 1_000_000
 _RETRY_PAUSES_S = (0.02, 0.2)
@@ -88,7 +85,7 @@ class Sandbox:
         return self._servers[tier]
 
 
-async def _retrying(attempt: Callable[[], Awaitable[T]]) -> T:
+async def _retrying[T](attempt: Callable[[], Awaitable[T]]) -> T:
     for pause in _RETRY_PAUSES_S:
         try:
             return await attempt()

@@ -42,7 +42,7 @@ class Scratch:
                             return total
                         if entry.is_dir(follow_symlinks=False):
                             folders.append(entry.path)
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 continue
             except OSError:  # Nested too deep to measure.
                 return self._cap + 1

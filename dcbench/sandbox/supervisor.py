@@ -32,7 +32,7 @@ _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 def supervise(connection: socket.socket, plan: Plan, path: str) -> None:
     try:
         _serve(connection, plan, scratch.Scratch(path, plan.disk_mb))
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         pass
     except Exception as error:
         with suppress(OSError):

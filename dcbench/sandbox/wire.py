@@ -26,7 +26,7 @@ class Plan(NamedTuple):
         return marshal.dumps(tuple(self)).hex()
 
     @classmethod
-    def from_argument(cls, argument: str) -> "Plan":
+    def from_argument(cls, argument: str) -> Plan:
         return cls(*marshal.loads(bytes.fromhex(argument)))
 
 

@@ -109,8 +109,8 @@ def _own_rows(config: TaskConfig, base: Path) -> _Rows:
     options = read_options(table, config.choices)
     key_format = config.key_format
     if fold(config.target) in map(fold, choices):  # the right option would always have the same letter
-        options, key_format = list(map(shuffled, questions, options)), "text"
-    questions = _storable(table, list(map(with_options, questions, options)), "question")
+        options, key_format = list(map(shuffled, questions, options, strict=True)), "text"
+    questions = _storable(table, list(map(with_options, questions, options, strict=True)), "question")
     keys = lettered_keys(table, keys, options, key_format)
     return _Rows(questions, keys, table.place, "choice", instructions=_CHOOSE)
 

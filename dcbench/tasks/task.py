@@ -1,7 +1,5 @@
 """A task as a config file describes it, and as the engine receives it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal

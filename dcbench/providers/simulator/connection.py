@@ -40,7 +40,7 @@ def response(
 class Connection(asyncio.Protocol):
     """Serves one request at a time, as every client we know sends them."""
 
-    def __init__(self, handle: Callable[[Request, "Connection"], None]) -> None:
+    def __init__(self, handle: Callable[[Request, Connection], None]) -> None:
         self._handle = handle
         self._parser = httptools.HttpRequestParser(self)
         self._keep_alive = True
@@ -72,7 +72,7 @@ class Connection(asyncio.Protocol):
             self._parser.feed_data(data)
         except httptools.HttpParserCallbackError:
             raise  # our own bug: let the loop print it
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        except httptools.HttpParserError, httptools.HttpParserUpgrade:
             self.send(response(400, b"Not HTTP/1.1.", content_type="text/plain"))
             self.close()
 

@@ -51,7 +51,7 @@ class EmbeddingsWire(OpenAIWire):
         return {"object": "list", "data": data, "model": call.model, "usage": usage}
 
 
-def embed(text: str, dimensions: int) -> "NDArray[np.float32]":
+def embed(text: str, dimensions: int) -> NDArray[np.float32]:
     import numpy as np
 
     letters = np.frombuffer(f" {text.lower()} ".encode(), np.uint8).astype(np.uint64)

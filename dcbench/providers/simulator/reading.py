@@ -87,7 +87,8 @@ class Prompt:
     def attempts(self) -> list[Attempt]:
         """What there is to learn from: the latest attempts, or else the retrieved ones."""
         if (section := self.section("attempt")) is not None:
-            return list(map(Attempt, self.questions(), _BATCHED_ATTEMPT.split(section)[1:] or [section]))
+            replies = _BATCHED_ATTEMPT.split(section)[1:] or [section]
+            return list(map(Attempt, self.questions(), replies, strict=False))
         retrieved = self.section("earlier_attempts")
         if examples := _numbered(_EXAMPLE, self.text if retrieved is None else retrieved):
             return [Attempt(example, example.text.partition("Attempt:")[2]) for example in examples]
@@ -98,4 +99,4 @@ class Prompt:
 
 def _numbered(heading: re.Pattern[str], text: str) -> list[Question]:
     pieces = heading.split(text)
-    return list(map(Question, pieces[1::2], pieces[2::2]))
+    return list(map(Question, pieces[1::2], pieces[2::2], strict=True))
