@@ -50,6 +50,9 @@ def preload(plan: Plan) -> None:
     sys.meta_path.append(PackageFinder(plan.packages))
     for module in PRELOADS[plan.tier]:
         import_module(module)
+    if not plan.confine and sys.platform == "linux":
+        # The default method imports the script again, and a snippet has no file.
+        import_module("multiprocessing").set_start_method("fork")
     if sympy := sys.modules.get("sympy"):
         # sympy imports much of itself on first use.
         import_module("sympy.assumptions.wrapper")

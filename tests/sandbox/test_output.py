@@ -75,11 +75,17 @@ def test_faults_go_back_as_text(box, code, ending):
     assert "snippet.py" not in result.output
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_unconfined_code_can_use_a_process_pool(make_box):
+    code = "from multiprocessing import Pool\ndef square(x): return x * x\nPool(2).map(square, [2, 3])"
+    assert make_box(confine=False).run(code).output == "[4, 9]"
+
+
 def test_a_traceback_shows_the_code_and_no_host_path(box):
     output = box.run("print('before')\nimport fractions\nfractions.Fraction(1, 0)").output
     assert output.startswith(
         'before\nTraceback (most recent call last):\n  File "<code>", line 3, in <module>\n'
-        '    fractions.Fraction(1, 0)\n  File "/python/fractions.py"'
+        '    fractions.Fraction(1, 0)\n    ~~~~~~~~~~~~~~~~~~^^^^^^\n  File "/python/fractions.py"'
     )
     output = box.run("import numpy\nnumpy.linalg.inv([[0]])").output
     assert '"/python/numpy/linalg/' in output
