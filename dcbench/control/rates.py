@@ -76,7 +76,8 @@ class Rates:
             refilled = limit.remaining - margin + rate * (now - receipt.at)
             taken_since = self._taken[resource] - receipt.taken_before.get(resource, 0.0)
             # It depends on when the later requests left: all just now, or before the bucket overflowed.
-            lowest, highest = min(capacity, refilled) - taken_since, min(capacity, refilled - taken_since)
+            lowest = min(capacity, refilled - limit.rounding) - taken_since
+            highest = min(capacity, refilled + limit.rounding - taken_since)
             if known:
                 known.refill(now)
             level = min(max(known.level, lowest), highest) if known else lowest

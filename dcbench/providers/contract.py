@@ -47,6 +47,7 @@ class Limit:
     size: float
     remaining: float
     full_in_s: float | None
+    rounding: float = 0.0  # how far `remaining` may be from the truth, either way
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,10 +17,15 @@ _ANTHROPIC: dict[str, Resource] = {
     "input-tokens": "input_tokens",
     "output-tokens": "output_tokens",
 }
+_ANTHROPIC_TOKEN_ROUNDING = 500  # it gives the nearest thousand
 _LIMIT_HEADERS = [
-    *((kind, [f"x-ratelimit-{field}-{name}" for field in _FIELDS]) for name, kind in _OPENAI.items()),
+    *((kind, 0, [f"x-ratelimit-{field}-{name}" for field in _FIELDS]) for name, kind in _OPENAI.items()),
     *(
-        (kind, [f"anthropic-ratelimit-{name}-{field}" for field in _FIELDS])
+        (
+            kind,
+            0 if kind == "requests" else _ANTHROPIC_TOKEN_ROUNDING,
+            [f"anthropic-ratelimit-{name}-{field}" for field in _FIELDS],
+        )
         for name, kind in _ANTHROPIC.items()
     ),
 ]
@@ -30,12 +35,13 @@ _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 def read_limits(headers: Mapping[str, str]) -> dict[Resource, Limit]:
     limits: dict[Resource, Limit] = {}
-    for resource, (size_name, remaining_name, reset_name) in _LIMIT_HEADERS:
+    for resource, rounding, (size_name, remaining_name, reset_name) in _LIMIT_HEADERS:
         if size_name not in headers:
             continue
         size, remaining = _number(headers[size_name]), _number(headers.get(remaining_name, ""))
         if size and remaining is not None and (resource not in limits or size < limits[resource].size):
-            limits[resource] = Limit(size, min(remaining, size), read_wait(headers.get(reset_name, "")))
+            full_in_s = read_wait(headers.get(reset_name, ""))
+            limits[resource] = Limit(size, min(remaining, size), full_in_s, rounding)
     if "input_tokens" in limits and "output_tokens" in limits:
         limits.pop("tokens", None)  # Anthropic's then only repeat whichever of the two is tighter just now
     return limits

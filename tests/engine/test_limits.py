@@ -138,6 +138,16 @@ def test_the_window_of_a_learned_limit_is_read_from_its_reset_time(window_s):
     assert rates.wait_s({"requests": 500}, {}, 0.0) == pytest.approx(window_s / 2, rel=0.21)
 
 
+@pytest.mark.parametrize("left", [600, 1400])
+def test_a_rounded_header_does_not_overrule_the_count_kept(left):
+    rates = Rates()
+    rates.learn({"tokens": Limit(60_000, 60_000, 0)}, rates.take({}, 0.0), 0.0)
+    receipt = rates.take({"tokens": 60_000 - left}, 0.0)
+    before = rates.wait_s({"tokens": 2000}, {}, 0.0)
+    rates.learn({"tokens": Limit(60_000, 1000, 59, rounding=500)}, receipt, 0.0)
+    assert rates.wait_s({"tokens": 2000}, {}, 0.0) == before > 0
+
+
 def test_an_outage_keeps_no_slot_for_chains_when_there_is_only_one():
     shared, _ = limiter(concurrency=1)
     (gate,) = shared.gates

@@ -175,8 +175,8 @@ def test_anthropic_limits_keep_input_and_output_apart():
     apart = limit_headers("anthropic-ratelimit-input-tokens-{}", "9000", "8000", soon)
     apart |= limit_headers("anthropic-ratelimit-output-tokens-{}", "900", "0", "2020-01-01T00:00:00Z")
     assert read_limits(total | apart) == {
-        "input_tokens": Limit(9000, 8000, pytest.approx(3600, abs=600)),
-        "output_tokens": Limit(900, 0, 0),
+        "input_tokens": Limit(9000, 8000, pytest.approx(3600, abs=600), rounding=500),
+        "output_tokens": Limit(900, 0, 0, rounding=500),
     }
     assert read_limits(total)["tokens"].remaining == 900
 
