@@ -18,7 +18,8 @@ from dcbench.providers.simulator.process import SimulatorProcess
 signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
 simulator = SimulatorProcess()
 print(simulator.url, flush=True)
-time.sleep(60)
+for _ in range(6000):  # a signal that lands just before a sleep is handled only after it
+    time.sleep(0.01)
 """
 
 
